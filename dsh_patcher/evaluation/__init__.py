@@ -1,0 +1,1 @@
+"""Tells whether a vision route can judge an implementation against its design."""

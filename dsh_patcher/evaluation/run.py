@@ -1,0 +1,99 @@
+"""Runs the evaluation: draws the pages, asks the judge, and saves everything as it comes."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from dsh_patcher.evaluation.html_report import render
+from dsh_patcher.evaluation.pages import ITEMS, PAGES
+from dsh_patcher.evaluation.readings import in_asking_order, parse_answer, write_question
+from dsh_patcher.evaluation.scoring import FAITHFUL, RUNS, Call, score
+from dsh_patcher.report import Finding, Refusal, Report
+
+__all__ = ["PAGES", "Judge", "count_calls", "evaluate"]
+
+Judge = Callable[[Sequence[bytes], str], str]
+MAX_FAILURES_IN_A_ROW = 3
+
+
+def count_calls(pages: Sequence[str]) -> int:
+    return len(_plan(pages))
+
+
+def evaluate(judge: Judge, route: str, pages: Sequence[str], folder: Path, progress: Callable[[str], None]) -> Report:
+    """Evaluates `pages`, or all when none is named. `folder` must be new or empty."""
+    calls = _plan(pages)
+    chosen = list(dict.fromkeys(call.page for call in calls))
+    _claim(folder)
+    pictures = {page: _draw_pictures(page, folder) for page in chosen}
+    failures, stopped = 0, ""
+    for number, call in enumerate(calls, 1):
+        progress(f"[{number}/{len(calls)}] {call.name}")
+        _ask(judge, call, pictures[call.page], folder)
+        failures = failures + 1 if call.failure else 0
+        if call.failure:
+            progress(f"not judged: {call.failure}")
+        if failures == MAX_FAILURES_IN_A_ROW:
+            stopped = f"Stopped at call {number} of {len(calls)}, after {failures} failures in a row: {call.failure}"
+            break
+
+    partial = len(chosen) < len(PAGES)
+    report = Report(score(calls), data={"route": route, "pages": chosen, "partial": partial, "folder": str(folder)})
+    if stopped:
+        report.findings = [Finding(line.subject, "not judged", "the run stopped", False) for line in report.findings]
+        report.notes.append(stopped)
+    elif unread := [call for call in calls if not call.readings]:
+        cause = unread[0].failure or "the answer was not in the form asked for, or misread the brand name"
+        report.notes.append(f"{len(unread)} of {len(calls)} calls were not judged. First, {unread[0].name}: {cause}")
+    if partial:
+        report.notes.append(f"This is a partial run, on {len(chosen)} of {len(PAGES)} pages: {', '.join(chosen)}.")
+    _save(folder / "report.html", render(route, report, calls))
+    report.notes.append(f"Report: {folder / 'report.html'}\nRaw answers: {folder / '*.answer.txt'}")
+    return report
+
+
+def _plan(pages: Sequence[str]) -> list[Call]:
+    if unknown := [page for page in pages if page not in PAGES]:
+        raise Refusal(f"There is no page called {unknown[0]}. Choose from {', '.join(PAGES)}.")
+    return [Call(page, run) for page in PAGES if page in (pages or PAGES) for run in (*range(1, RUNS + 1), FAITHFUL)]
+
+
+def _claim(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        if any(folder.iterdir()):
+            raise Refusal(f"{folder} already holds files. Name a new or empty folder with --out.")
+    except OSError as error:
+        raise Refusal(f"Cannot use {folder} as a folder: {error.strerror}. Name another with --out.") from error
+
+
+def _save(path: Path, content: str | bytes) -> None:
+    try:
+        with path.open("xb") as file:
+            file.write(content.encode(errors="backslashreplace") if isinstance(content, str) else content)
+    except OSError as error:
+        raise Refusal(f"Cannot write {path}: {error.strerror}. Name another folder with --out.") from error
+
+
+def _draw_pictures(page: str, folder: Path) -> dict[str, bytes]:
+    from dsh_patcher.evaluation.layouts import draw  # loads Pillow, which most commands never need
+
+    defects = [item for item in ITEMS[page] if item.defect is not None]
+    design = draw(page).png()
+    pictures = {"design": design, "faithful": design, "defects": draw(page, defects).png()}
+    for kind, png in pictures.items():
+        _save(folder / f"{page}-{kind}.png", png)
+    return pictures
+
+
+def _ask(judge: Judge, call: Call, pictures: dict[str, bytes], folder: Path) -> None:
+    items = in_asking_order(call.page, call.run)
+    question = write_question(items)
+    _save(folder / f"{call.name}.question.txt", question)
+    try:
+        call.answer = judge([pictures["design"], pictures["faithful" if call.run == FAITHFUL else "defects"]], question)
+    except Refusal as refusal:
+        call.failure = str(refusal) or "the call failed"
+        _save(folder / f"{call.name}.error.txt", call.failure)
+    else:
+        _save(folder / f"{call.name}.answer.txt", call.answer)
+        call.failure, call.readings = "", parse_answer(call.answer, items)
