@@ -1,0 +1,129 @@
+"""Finds the DSH processes of a home, by their entry file."""
+
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from pathlib import Path
+
+import psutil
+
+from dsh_patcher import sealed
+from dsh_patcher.home import home_named_by
+from dsh_patcher.host import Host
+
+_RUNTIMES = ("node", "bun", sealed.NAME_PREFIX)
+_NODE_FLAGS_WITH_VALUE = {"-r", "--require", "--import", "--loader", "--experimental-loader", "-C", "--conditions"}
+_NODE_FLAGS_WITH_VALUE |= {"--env-file", "--disable-warning", "--inspect-port", "--title", "--redirect-warnings"}
+_NODE_FLAGS_WITHOUT_SCRIPT = {"-e", "--eval", "-p", "--print", "-c", "--check", "--watch"}
+
+
+@dataclass
+class Server:
+    """A running DSH. Its psutil.Process remembers the start time, so a reused pid is never signalled."""
+
+    process: psutil.Process
+    exe: str
+    argv: list[str]
+    cwd: str
+    env: dict[str, str] = field(repr=False)
+    host: Host | None
+    entry_at: int  # argv[entry_at] is the entry file, and DSH's own arguments follow
+
+    @property
+    def pid(self) -> int:
+        return self.process.pid
+
+    @property
+    def started(self) -> float:
+        if sys.platform != "linux":
+            return self.process.create_time()
+        # psutil adds the boot time, which Linux rounds down to a whole second.
+        return self.process.create_time() - psutil.boot_time() + time.time() - time.clock_gettime(time.CLOCK_BOOTTIME)
+
+    @property
+    def args(self) -> list[str]:
+        return self.argv[self.entry_at + 1 :]
+
+    def option(self, name: str) -> list[str]:
+        words = [part for word in self.args for part in (word.split("=", 1) if word.startswith("--") else [word])]
+        return [value for flag, value in pairwise(words) if flag == name]
+
+    @property
+    def profile(self) -> str:
+        return next(iter(self.option("--profile") + self.args), "web")
+
+    def __str__(self) -> str:
+        ports = ", ".join(str(port) for _, port in listening(self.process)) or "none"
+        return f"pid {self.pid} (profile {self.profile}, port {ports})"
+
+
+def alive(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def alive_since(pid: int, moment: float) -> bool:
+    """Whether the pid still belongs to a process that existed at that moment."""
+    try:
+        process = psutil.Process(pid)
+        return alive(process) and process.create_time() < moment + 2  # start times are rounded
+    except (psutil.NoSuchProcess, ValueError, OverflowError):
+        return False
+
+
+def listening(process: psutil.Process) -> list[tuple[str, int]]:
+    with suppress(psutil.Error):
+        sockets = process.net_connections("tcp")
+        return [(each.laddr.ip, each.laddr.port) for each in sockets if each.status == psutil.CONN_LISTEN]
+    return []
+
+
+def servers(home: Path, pattern: str | None = None) -> list[Server]:
+    """The home's DSH processes; or, given a pattern, its processes whose command line holds that text."""
+    found = [server for server in _candidates(pattern) if home_named_by(server.env, Path(server.cwd)) == home]
+    parents = {}
+    for server in found:
+        with suppress(psutil.Error):
+            parents[server.pid] = server.process.ppid()
+    if pattern:  # a wrapper mentions whatever it launches
+        return [server for server in found if server.pid not in parents.values()]
+    # The sealed executable runs its helpers as copies of itself.
+    return [server for server in found if server.pid in parents and parents[server.pid] not in parents]
+
+
+def _candidates(pattern: str | None) -> Iterator[Server]:
+    for pid in psutil.pids():
+        with suppress(psutil.Error, OSError):
+            process = psutil.Process(pid)
+            exe = process.exe()
+            if pattern:
+                if pid != os.getpid() and pattern in " ".join(process.cmdline()):
+                    server = _read(process, exe)
+                    if server.host or listening(process):
+                        yield server
+            elif Path(exe).name.lower().startswith(_RUNTIMES):
+                server = _read(process, exe)
+                one_shot = server.args[:1] == ["plugin"] or any(arg.startswith("--dump-") for arg in server.args)
+                if server.host and not one_shot:
+                    yield server
+
+
+def _read(process: psutil.Process, exe: str) -> Server:
+    argv, cwd, env = process.cmdline(), process.cwd(), process.environ()
+    if Path(exe).name.startswith(sealed.NAME_PREFIX):
+        return Server(process, exe, argv, cwd, env, Host(Path(exe), "sealed"), 0)
+    at = 1
+    while at < len(argv) and argv[at].startswith("-") and argv[at] not in _NODE_FLAGS_WITHOUT_SCRIPT:
+        at += 2 if argv[at] in _NODE_FLAGS_WITH_VALUE else 1
+    script = "".join(argv[at : at + 1])
+    if env.get("pm_exec_path") and process.parent() and "PM2" in process.parent().name():  # type: ignore[union-attr]
+        script = env["pm_exec_path"]  # pm2 loads the entry from a script of its own, and rewrites the command line
+    entry = Path(cwd, script)
+    host = Host.at(entry) if entry.is_file() else None
+    return Server(process, exe, argv, cwd, env, host and replace(host, running_node=exe), at)
