@@ -1,0 +1,117 @@
+"""Finds a gate in DSH's code by shape, and inserts text at it between markers that make the edit removable."""
+
+import re
+import zlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING, Any
+
+from dsh_patcher import DATA
+from dsh_patcher.yamltree import parse
+
+if TYPE_CHECKING:
+    from ast_grep_py import SgNode
+
+# Stored format: /*dsh-patcher[ANCHOR CHECK*/TEXT/*]dsh-patcher*/. Every later release must strip it.
+_INSERTION = re.compile(r"/\*dsh-patcher\[([\w-]+) (\w+)\*/((?:(?!/\*dsh-patcher\[).)*?)/\*\]dsh-patcher\*/", re.S)
+_MARKER = re.compile(r"/\*dsh-patcher\[|/\*\]dsh-patcher\*/")
+# In the order of writing: an adapter must swap images before anything lets one in.
+ROLES = ("adapter", "guard", "extra", "admission")
+
+
+class NotRecognised(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Proof:
+    because: str
+    package: str
+    files: list[str]
+    rule: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Anchor:
+    name: str
+    why: str
+    package: str
+    files: list[str]
+    role: str
+    rule: dict[str, Any]
+    insert: list[dict[str, str]]
+    retired_by: str | None = None
+    only_with: str | None = None
+
+    def check(self, inserted: str) -> str:
+        """Ties a marker to this version of the anchor and to the text inside it."""
+        return f"{zlib.crc32(repr((self.rule, self.insert, inserted)).encode()):08x}"
+
+    def insertions(self, code: str, suffix: str) -> list[tuple[int, str]]:
+        """Offsets and marked text, for code that holds the gate exactly once."""
+        matches = find(self.rule, code, suffix)
+        if len(matches) != 1:
+            raise NotRecognised(f"{len(matches)} places have its shape" if matches else "nothing has its shape")
+
+        def node(name: str) -> "SgNode":
+            return matches[0] if name == "MATCH" else matches[0][name]
+
+        found = []
+        for edit in self.insert:
+            offset = node(edit["after"]).range().end if "after" in edit else node(edit["before"]).range().start
+            text = re.sub(r"\$([A-Z]+)", lambda variable: node(variable[1]).text(), edit["text"])
+            found.append((offset.index, f"/*dsh-patcher[{self.name} {self.check(text)}*/{text}/*]dsh-patcher*/"))
+        return found
+
+    def is_in(self, code: str) -> bool:
+        ours = [(check, text) for name, check, text in _INSERTION.findall(code) if name == self.name]
+        return len(ours) == len(self.insert) and all(check == self.check(text) for check, text in ours)
+
+
+def _load(name: str) -> Any:
+    return parse((DATA / "anchors" / name).read_text("utf-8")).data
+
+
+@cache
+def load_anchors() -> list[Anchor]:
+    anchors = [Anchor(path.stem, **_load(path.name)) for path in sorted((DATA / "anchors").glob("*.yaml"))]
+    return sorted(anchors, key=lambda anchor: ROLES.index(anchor.role))
+
+
+def load_proof(name: str) -> Proof:
+    return Proof(**_load("shared/proofs.yaml")[name])
+
+
+def find(rule: dict[str, Any], code: str, suffix: str) -> list["SgNode"]:
+    config: Any = {"rule": rule, "utils": _load("shared/shapes.yaml")}
+    return _tree(code, suffix).find_all(config)
+
+
+@lru_cache(maxsize=1)
+def _tree(code: str, suffix: str) -> "SgNode":
+    from ast_grep_py import SgRoot
+
+    return SgRoot(code, "typescript" if suffix == ".ts" else "javascript").root()
+
+
+def syntax_errors(code: str, suffix: str) -> int:
+    return len(_tree(code, suffix).find_all(kind="ERROR"))
+
+
+def insert(code: str, insertions: Iterable[tuple[int, str]]) -> str:
+    for offset, text in sorted(insertions, reverse=True):
+        code = code[:offset] + text + code[offset:]
+    return code
+
+
+def marked_anchors(code: str) -> set[str]:
+    return {name for name, _, _ in _INSERTION.findall(code)}
+
+
+def strip(code: str) -> str:
+    """The code without our insertions, whichever anchor made them."""
+    stock = _INSERTION.sub("", code)
+    if _MARKER.search(stock):
+        raise NotRecognised("one of our markers has lost its partner")
+    return stock
