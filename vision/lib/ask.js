@@ -1,0 +1,126 @@
+// One request to the vision route, through DSH's own model service. It never tries another route.
+
+import { randomUUID } from 'node:crypto'
+import { readChoices } from './choices.js'
+import { Failure } from './failure.js'
+import { fit } from './fit.js'
+import { modelInfo, takesImages } from './models.js'
+
+export const MAX_IMAGES = 20
+const CHANGE_ROUTE = 'The user can pick another with `dsh-patcher install --provider NAME --model ID`.'
+const ENTER_KEY = 'Ask the user to enter its API key under Settings > Models in DSH.'
+/** @type {Record<string, string>} */
+const ADVICE = {
+  MISSING_CREDENTIAL: `has no API key. ${ENTER_KEY}`,
+  INVALID_CREDENTIAL: `has a malformed API key. ${ENTER_KEY}`,
+  AUTH: `refused the API key (401 or 403). ${ENTER_KEY}`,
+  RATE_LIMIT: 'is rate limited (429). Wait a minute, then call again.',
+  QUOTA: 'has no quota left. Ask the user to top up the account.',
+  TIMEOUT: 'timed out. Call again with fewer images or questions.',
+  EMPTY_RESPONSE: 'sent an empty reply. Call again with the question reworded.',
+}
+
+/** @param {Context} ctx @param {string} [override] a model of the chosen provider, or provider/model */
+export async function visionRoute(ctx, override) {
+  const choices = readChoices(ctx)
+  if (!choices.provider)
+    throw new Failure('NO_ROUTE', 'No vision route is chosen. Ask the user to run `dsh-patcher install`.')
+  const routes = [{ provider: choices.provider, model: override ?? choices.model }]
+  const [, provider, model] = /^([^/]+)\/(.+)$/.exec(override ?? '') ?? []
+  if (provider && model) routes.push({ provider, model })
+  for (const route of routes) {
+    const info = await modelInfo(ctx, route).catch(() => undefined)
+    if (info && takesImages(info)) return info
+  }
+  const able = (await ctx.llm.listModels(choices.provider).catch(() => [])).filter(takesImages).map((info) => info.id)
+  const others =
+    able.length > 0 ? `Models of ${choices.provider} that do: ${able.slice(0, 20).join(', ')}.` : CHANGE_ROUTE
+  throw new Failure(
+    'NO_ROUTE',
+    `DSH has no model ${override ?? `${choices.provider}/${choices.model}`} that declares image input. ${others}`,
+  )
+}
+
+/**
+ * @param {Context} ctx
+ * @param {{route: ModelInfo, pictures: Picture[], prompt: string, signal?: AbortSignal}} call
+ * @param {import('./trace.js').Facts} facts
+ */
+export async function ask(ctx, { route, pictures, prompt, signal }, facts) {
+  Object.assign(facts, { provider: route.provider, model: route.id })
+  const { content, notes } = await labelled(ctx, pictures)
+  const sent = content.flatMap((block) => block.attachment ?? [])
+  Object.assign(facts, { images: sent.length, imageBytes: sent.reduce((sum, ref) => sum + ref.bytes, 0) })
+
+  const choices = readChoices(ctx)
+  const seconds = choices.timeout || (route.provider.startsWith('ollama') ? 600 : 120)
+  const deadline = AbortSignal.timeout(seconds * 1000)
+  const maxTokens = Math.min(choices.max_tokens, route.defaultMaxTokens ?? Infinity)
+  // No system prompt: DSH would send it as the `developer` role, which many providers refuse.
+  const stream = ctx.llm.stream({
+    provider: route.provider,
+    model: route.id,
+    messages: [
+      {
+        id: randomUUID(),
+        role: 'user',
+        source: { kind: 'user' },
+        content: [...content, { type: 'text', text: prompt }],
+      },
+    ],
+    maxTokens,
+    ...(route.reasoning?.efforts.some((effort) => effort.id === 'off') ? { reasoningEffort: 'off' } : {}),
+    signal: signal ? AbortSignal.any([signal, deadline]) : deadline,
+  })
+  let answer = ''
+  /** @type {Finish | undefined} */
+  let finish
+  for await (const chunk of stream) {
+    if (chunk.type === 'text-delta') answer += chunk.text
+    if (chunk.type === 'finish') finish = chunk.reason
+  }
+  answer = answer.trim()
+  facts.answerLength = answer.length
+
+  const subject = `The vision model ${route.provider}/${route.id}`
+  if (signal?.aborted) throw new Failure('ABORTED', 'The call was cancelled.')
+  if (finish?.kind === 'max-tokens') {
+    const advice = `was cut off at its limit of ${maxTokens} tokens. Ask fewer or narrower questions.`
+    throw new Failure('TRUNCATED', `${subject} ${advice} Its incomplete answer:\n${answer}`)
+  }
+  if (finish?.failure || !answer) {
+    const code = deadline.aborted ? 'TIMEOUT' : (finish?.failure?.code ?? 'EMPTY_RESPONSE')
+    const advice =
+      ADVICE[code] ??
+      `failed: ${withoutSecrets(finish?.failure?.message ?? '')} Call again; if it persists, ask the user to run \`dsh-patcher doctor --live\`.`
+    throw new Failure(code, `${subject} ${advice} The image was not judged.`)
+  }
+  return { answer, notes }
+}
+
+/** @param {Context} ctx @param {Picture[]} pictures */
+async function labelled(ctx, pictures) {
+  /** @type {Block[]} */
+  const content = []
+  const notes = []
+  for (const [index, picture] of pictures.entries()) {
+    const { refs, note } = await fit(ctx, picture)
+    if (note) notes.push(note)
+    for (const [tile, attachment] of refs.entries()) {
+      // Numbers only: a file's name can hold instructions, or give the answer away.
+      const part = refs.length > 1 ? `, tile ${tile + 1} of ${refs.length} (neighbouring tiles overlap)` : ''
+      content.push({ type: 'text', text: `Image ${index + 1}${part}:` }, { type: 'image', attachment })
+    }
+    if (content.length / 2 > MAX_IMAGES) throw tooManyImages()
+  }
+  return { content, notes }
+}
+
+export function tooManyImages() {
+  return new Failure('TOO_MANY_IMAGES', `One call takes at most ${MAX_IMAGES} images or tiles. Split it into several.`)
+}
+
+/** Providers sometimes quote the key back in an error. @param {string} message */
+function withoutSecrets(message) {
+  return message.replace(/\bsk-[\w*-]+|Bearer \S+|[\w.+/=-]{24,}/g, '[hidden]').slice(0, 400)
+}

@@ -1,0 +1,31 @@
+import { readFileSync } from 'node:fs'
+import { enablePaste, HOOK } from './paste.js'
+import { visionTool } from './tool.js'
+import { trace } from './trace.js'
+
+export const name = 'dsh-patcher-vision'
+export const inject = ['llm', 'tools', 'attachments']
+
+/** @param {Context} ctx */
+export function apply(ctx) {
+  // Mounted twice, by our row and as a bundle. A second registration of the tool would stop the boot.
+  if (Reflect.has(globalThis, HOOK)) return
+  try {
+    ctx.tools.register(visionTool(ctx))
+    enablePaste(ctx)
+    const content = readFileSync(new URL('design-qa.md', import.meta.url), 'utf8')
+    ctx.inject(['skills'], (scope) => {
+      scope.get('skills').register({
+        name: 'design-qa',
+        description: 'Check an implementation against its design, or compare two screenshots, with deepseek_vision.',
+        source: 'runtime',
+        content,
+      })
+    })
+    trace(ctx, { phase: 'load', ok: true })
+  } catch (error) {
+    // On a release that we have never seen, DSH without vision is better than no DSH.
+    console.error(`${name} could not start; run \`dsh-patcher doctor\`.`, error)
+    trace(ctx, { phase: 'load', ok: false, code: 'LOAD_FAILED' })
+  }
+}

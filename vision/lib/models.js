@@ -1,0 +1,22 @@
+// What DSH's model service really knows, whatever this or another plugin has wrapped around it.
+
+/** The service itself. `ctx.llm` is a proxy. @param {Context} ctx @returns {Llm} */
+export function modelService(ctx) {
+  return Reflect.get(ctx.llm, Symbol.for('cordis.original')) ?? ctx.llm
+}
+
+/** @param {Context} ctx @param {{provider: string, model: string}} route @returns {Promise<ModelInfo>} */
+export function modelInfo(ctx, { provider, model }) {
+  const service = modelService(ctx)
+  return Object.getPrototypeOf(service).resolveModelInfo.call(service, provider, model)
+}
+
+/** @param {ModelInfo} info */
+export function takesImages(info) {
+  return info.inputModalities?.includes('image') === true
+}
+
+/** A model that declares nothing is neither: DSH sends it the image. @param {ModelInfo} info */
+export function isTextOnly(info) {
+  return info.inputModalities?.includes('image') === false
+}

@@ -1,0 +1,86 @@
+// Turns whatever the model wrote to name an image into pictures.
+
+import { createHash } from 'node:crypto'
+import { homedir } from 'node:os'
+import { fileURLToPath } from 'node:url'
+import { conversationImages } from './conversation.js'
+import { download, MAX_BYTES, tooLarge } from './download.js'
+import { Failure } from './failure.js'
+
+const ID = /^(?:attachment[=: ]\s*)?(?:sha256:)?([0-9a-f]+)(?:…|\.\.\.)?$/i
+const SURELY_AN_ID = /^(?:attachment[=: ]|sha256:|[0-9a-f]{4,}$)/i
+const LISTED = 20
+
+/** @param {Context} ctx @param {Execution} exec @param {string[]} names @returns {Promise<Picture[]>} */
+export async function resolvePictures(ctx, exec, names) {
+  const refs = conversationImages(ctx, exec.agent?.session)
+  const pictures = []
+  for (const name of names) pictures.push(...(await resolve(ctx, exec, refs, name.trim())))
+  return pictures
+}
+
+/** @param {ImageRef} ref @returns {Picture} */
+export function attached(ref) {
+  return { id: ref.attachmentId, label: ref.name ?? ref.attachmentId.slice(0, 15), ref }
+}
+
+/** @param {Context} ctx @param {Execution} exec @param {ImageRef[]} refs @param {string} name @returns {Promise<Picture[]>} */
+async function resolve(ctx, exec, refs, name) {
+  if (/^(latest|all)$/i.test(name)) {
+    if (refs.length === 0) throw new Failure('NO_IMAGE', 'This conversation holds no image. Give a path or a URL.')
+    return (name.toLowerCase() === 'all' ? refs : refs.slice(-1)).map(attached)
+  }
+  if (/^https?:\/\//i.test(name))
+    return [
+      loaded(
+        await download(name, exec.signal),
+        name.replace(/\/\/[^/]*@|[?#].*/g, (part) => (part.endsWith('@') ? '//' : '')),
+      ),
+    ]
+  if (/^data:/i.test(name)) return [loaded(await decodeDataUrl(name), 'data URL')]
+
+  const digits = ID.exec(name)?.[1]?.toLowerCase()
+  const matches = digits ? refs.filter((ref) => ref.attachmentId.replace('sha256:', '').startsWith(digits)) : []
+  if (matches.length === 1) return matches.map(attached)
+  if (matches.length > 1) throw new Failure('AMBIGUOUS_ID', `${name} is the start of several ids. ${listing(matches)}`)
+  try {
+    return [await readFile(ctx, exec, name)]
+  } catch (error) {
+    if (error instanceof Failure) throw error
+    if (SURELY_AN_ID.test(name))
+      throw new Failure('UNKNOWN_ID', `No image in this conversation has the id ${name}. ${listing(refs)}`)
+    const cause = error instanceof Error ? error.message : String(error)
+    throw new Failure('UNREADABLE', `Cannot read ${name}: ${cause}. Check the path. ${listing(refs)}`)
+  }
+}
+
+/** @param {ImageRef[]} refs */
+function listing(refs) {
+  if (refs.length === 0) return 'The conversation holds no image.'
+  const lines = refs.slice(-LISTED).map((ref) => `\nattachment=${ref.attachmentId} (${ref.width}x${ref.height})`)
+  return `Images that can be named, the latest last${refs.length > LISTED ? ` (${LISTED} of ${refs.length})` : ''}:${lines.join('')}`
+}
+
+/** Through DSH's own file service, so that its sandbox and remote workspaces apply. @param {Context} ctx @param {Execution} exec @param {string} name */
+async function readFile(ctx, exec, name) {
+  const path = /^file:/i.test(name) ? fileURLToPath(name) : name.replace(/^~(?=$|[/\\])/, () => homedir())
+  const files = ctx.get('fs')
+  const target = await files.resolve(path, { cwd: exec.agent?.session.header.cwd, signal: exec.signal })
+  if ((await files.stat(target, exec.signal))?.size > MAX_BYTES) throw tooLarge(name)
+  return { ...loaded(await files.readBytes(target, exec.signal, MAX_BYTES), name), path }
+}
+
+/** @param {string} url */
+async function decodeDataUrl(url) {
+  const data = await fetch(url).then(
+    async (response) => new Uint8Array(await response.arrayBuffer()),
+    () => Promise.reject(new Failure('UNREADABLE', 'The data URL is malformed. Write it as data:image/png;base64,...')),
+  )
+  if (data.length > MAX_BYTES) throw tooLarge('The data URL')
+  return data
+}
+
+/** @param {Uint8Array} data @param {string} label @returns {Picture} */
+function loaded(data, label) {
+  return { id: `sha256:${createHash('sha256').update(data).digest('hex')}`, label, data }
+}
