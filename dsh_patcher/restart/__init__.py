@@ -1,0 +1,1 @@
+"""A restart that either completes or does not begin."""
