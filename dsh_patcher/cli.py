@@ -1,0 +1,199 @@
+"""The command line. Each command returns a report; one place prints it and turns failures into exit codes."""
+
+import errno
+import functools
+import json
+import signal
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from dsh_patcher import __version__, commands, status
+from dsh_patcher.home import Home
+from dsh_patcher.lifecycle import Options, Site
+from dsh_patcher.report import Refusal, Report
+from dsh_patcher.route import Wish
+
+_ALIASES = {"--restart": "restart", "--revert-patches": "revert"}
+_NEXT_STEP = {
+    errno.ENOSPC: "Free some disk space, then run this again.",
+    errno.EACCES: "Check its owner and mode, then run this again.",
+    errno.EROFS: "Make it writable, then run this again.",
+}
+
+
+class _Commands(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """--restart and --revert-patches are other names for two commands, and --json may come first."""
+        names = [arg for arg in args if arg in self.commands] or [arg for arg in args if arg in _ALIASES]
+        if names:
+            args = [*args]
+            args.remove(names[0])
+            args.insert(0, _ALIASES.get(names[0], names[0]))
+        return super().parse_args(ctx, args)
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="dsh-patcher")
+def main() -> None:
+    """Lets text-only models in DeepSeek Harness (DSH) work with pasted images.
+
+    \b
+    Examples:
+      dsh-patcher install                    set it all up; rerun after a DSH upgrade
+      dsh-patcher install --provider ollama  use a local vision model
+      dsh-patcher --restart                  restart DSH safely, even from inside it
+      dsh-patcher doctor                     prove that a paste works
+      dsh-patcher --revert-patches           put DSH's files back as they were
+
+    Exit status: 0 done, 1 failed or refused, 2 wrong usage.
+    """
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that locks and temporary files are let go
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+
+
+def reporting(run: Callable[..., Report]) -> Callable[..., None]:
+    @click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+    @functools.wraps(run)
+    def command(as_json: bool, **options: Any) -> None:
+        try:
+            report = run(**options)
+        except (Refusal, OSError) as error:
+            message = str(error)
+            if isinstance(error, OSError):
+                step = _NEXT_STEP.get(error.errno or 0, "Mend that, then run this again.")
+                message = f"{error.filename or 'The system'}: {error.strerror or error}. {step}"
+            click.echo(json.dumps({"ok": False, "error": message}) if as_json else f"error: {message}", err=not as_json)
+            sys.exit(1)
+        click.echo(report.as_json() if as_json else report.as_text())
+        sys.exit(0 if report.ok else 1)
+
+    return command
+
+
+def on_site(run: Callable[..., Report]) -> Callable[..., None]:
+    @click.argument("profile", default="web")
+    @click.option("--host", type=click.Path(path_type=Path), help="The DSH to use: its command, package or checkout.")
+    @reporting
+    @functools.wraps(run)
+    def command(profile: str, host: Path | None, **options: Any) -> Report:
+        return run(Site(Home.current(profile), host), **options)
+
+    return command
+
+
+def _progress(step: str) -> None:
+    click.echo(f"... {step}", err=True)
+
+
+dry_run_option = click.option("--dry-run", is_flag=True, help="Show the changes and write nothing.")
+
+
+@main.command()
+@click.option("--provider", help="A route that DSH has; bailian, deepseek, openrouter, zhipu or ollama; or a new name.")
+@click.option("--model", help="The vision model's id.")
+@click.option("--base-url", help="The address of an OpenAI-compatible server.")
+@click.option("--api-key-env", help="The name of the variable that holds the key.")
+@click.option("--mode", type=click.Choice(["tool", "describe"]), help="describe is for models that cannot call tools.")
+@click.option("--patches/--no-patches", default=None, help="Whether to edit DSH's own files.")
+@click.option("--row/--route-only", default=None, help="Whether to mount the plugin, or leave that to you.")
+@click.option("--restart", "then_restart", is_flag=True, help="Restart DSH afterwards, if it needs it.")
+@dry_run_option
+@on_site
+def install(site: Site, dry_run: bool, then_restart: bool, **given: Any) -> Report:
+    """Patch DSH, and add the plugin and its vision route.
+
+    Options that are left out keep their earlier value. PROFILE is web unless given.
+
+    \b
+    Examples:
+      dsh-patcher install --restart
+      dsh-patcher install --provider my-gateway --model my-vision-model
+      dsh-patcher install --provider acme --base-url https://acme.example/v1 \\
+          --model acme-vl --api-key-env ACME_API_KEY
+    """
+    wish = Wish(given["provider"], given["model"], given["base_url"], given["api_key_env"])
+    try:
+        wish.check()
+    except ValueError as error:
+        raise click.UsageError(str(error)) from None
+    report = commands.install(site, Options(wish, given["mode"], given["patches"], given["row"]), dry_run)
+    if then_restart and report.ok and report.data.get("restart_needed"):
+        from dsh_patcher.restart.command import restart
+
+        restarted = restart(site.home, None, None, False, _progress)
+        report.findings = [each for each in report.findings if each.subject != "running DSH"] + restarted.findings[1:]
+        report.notes, report.data = restarted.notes, report.data | restarted.data | {"restart_needed": not restarted.ok}
+    return report
+
+
+@main.command("status")
+@on_site
+def status_command(site: Site) -> Report:
+    """Show what is in place. Exits 0 only when all is."""
+    return status.status(site)
+
+
+@main.command("restart")
+@click.option("--pid", type=int, help="Which DSH, when several run for this home.")
+@click.option("--delay", type=click.FloatRange(0, 600), help="Seconds before the stop: 5 from inside DSH, else 0.")
+@click.option("--force", is_flag=True, help="Go ahead despite a doubt.")
+@reporting
+def restart_command(pid: int | None, delay: float | None, force: bool) -> Report:
+    """Restart DSH as it was started. Also: --restart."""
+    from dsh_patcher.restart.command import restart
+
+    return restart(Home.current(), pid, delay, force, _progress)
+
+
+@main.command("doctor")
+@click.option("--live", is_flag=True, help="Also make one real, paid call to the vision route.")
+@on_site
+def doctor_command(site: Site, live: bool) -> Report:
+    """Paste an image into a throwaway copy of your DSH."""
+    from dsh_patcher.doctor import doctor
+
+    return doctor(site, live)
+
+
+@main.command("eval")
+@click.option("--page", "pages", multiple=True, help="Only this page: landing, dashboard, list or form.")
+@click.option("--out", type=click.Path(path_type=Path), help="A new folder for the answers and the report.")
+@click.option("--yes", is_flag=True, help="Spend the calls without asking.")
+@on_site
+def eval_command(site: Site, pages: tuple[str, ...], out: Path | None, yes: bool) -> Report:
+    """Test whether the vision route can judge a design."""
+    from dsh_patcher.evaluation.run import count_calls, evaluate
+    from dsh_patcher.rehearsal.replica import live_route, require_route
+
+    route = require_route(site)
+    cost = f"This makes {count_calls(pages)} calls to {route}, each with two images."
+    if not yes and not sys.stdin.isatty():
+        raise Refusal(f"{cost} Add --yes to spend them.")
+    _progress(cost) if yes else click.confirm(f"{cost} Go on?", abort=True, err=True)
+    with live_route(site) as judge:
+        return evaluate(judge, route, pages, out or Path(time.strftime("dsh-patcher-eval-%Y%m%d-%H%M%S")), _progress)
+
+
+@main.command()
+@dry_run_option
+@on_site
+def revert(site: Site, dry_run: bool) -> Report:
+    """Take the patches out. Also: --revert-patches."""
+    return commands.revert(site, dry_run)
+
+
+@main.command()
+@dry_run_option
+@on_site
+def uninstall(site: Site, dry_run: bool) -> Report:
+    """Revert, then remove our row, route and files."""
+    return commands.uninstall(site, dry_run)

@@ -1,0 +1,175 @@
+"""DSH's YAML files in a home: reading their rows and routes, and planning edits to them."""
+
+import codecs
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from dsh_patcher import yamledit, yamltree
+from dsh_patcher.home import Home
+from dsh_patcher.host import SCOPE, read_manifest, resolve_package
+from dsh_patcher.report import Refusal
+from dsh_patcher.transaction import Plan
+from dsh_patcher.yamledit import KeyPath, Receipt
+from dsh_patcher.yamltree import YamlError, dig
+
+ROUTES = "llm-pi-ai"
+
+
+@dataclass(frozen=True)
+class ConfigFile:
+    """A settings file (a mapping of sections) or a patch layer (a list of rows)."""
+
+    plan: Plan
+    path: Path
+    is_layer: bool
+    lock: Path | None = None
+
+    @property
+    def text(self) -> str:
+        if self.path.exists() and self.path.stat().st_size > yamltree.MAX_BYTES:
+            raise Refusal(f"{self.path} is larger than the limit of 1 MiB. Make it smaller, then run this again.")
+        content = self.plan.read(self.path)
+        if content is None:
+            return "[]\n" if self.is_layer else ""
+        try:
+            return content.decode("utf-8-sig")
+        except UnicodeDecodeError as error:
+            line = content.count(b"\n", 0, error.start) + 1
+            raise Refusal(f"{self.path}, line {line}: not UTF-8. Save it as UTF-8, then run this again.") from None
+
+    @property
+    def data(self) -> Any:
+        with self._naming_the_file():
+            text = self.text
+            root = yamltree.parse(text, not self.is_layer)
+            if not self.is_layer:
+                if not isinstance(root.data, dict | None):
+                    raise YamlError(text, root.start, "DSH needs a mapping of sections here")
+                return root.data or {}
+            if not isinstance(root.data, list):
+                raise YamlError(text, root.start, "DSH needs a list of rows here; write [] for none")
+            for entry in root.entries.values():
+                if not isinstance(entry.value.data, dict):
+                    raise YamlError(text, entry.start, "each row must be a mapping")
+            return root.data
+
+    def section_path(self, name: str) -> KeyPath | None:
+        """Where this file configures a plugin. A later row's config replaces an earlier one's whole."""
+        if not self.is_layer:
+            return [name] if name in self.data else None
+        rows = [index for index, row in enumerate(self.data) if row.get("id") == name and "config" in row]
+        return [rows[-1], "config"] if rows else None
+
+    def section(self, name: str) -> Any:
+        path = self.section_path(name)
+        return dig(self.data, *path) if path else None
+
+    @property
+    def routes(self) -> dict[str, Any]:
+        providers = dig(self.section(ROUTES), "providers")
+        return providers if isinstance(providers, dict) else {}
+
+    def inserted(self) -> Iterator[tuple[KeyPath, dict[str, Any]]]:
+        for index, patch in enumerate(self.data):
+            rows = patch.get("insert")
+            for place, row in enumerate(rows if isinstance(rows, list) else []):
+                if isinstance(row, dict):
+                    yield [index, "insert", place], row
+
+    def add(self, path: KeyPath, value: Any) -> Receipt:
+        with self._naming_the_file():
+            text, receipt = yamledit.add(self.text, path, value)
+        self._write(text)
+        return receipt
+
+    def remove(self, path: KeyPath, receipt: Receipt) -> None:
+        with self._naming_the_file():
+            self._write(yamledit.remove(self.text, path, receipt))
+
+    def _write(self, text: str) -> None:
+        had_bom = (self.plan.read(self.path) or b"").startswith(codecs.BOM_UTF8)
+        self.plan.write(self.path, text.encode("utf-8-sig" if had_bom else "utf-8"), self.lock, shown=True)
+
+    @contextmanager
+    def _naming_the_file(self) -> Iterator[None]:
+        try:
+            yield
+        except YamlError as error:
+            raise Refusal(f"{self.path}, {error}. Mend that, then run this again.") from None
+
+
+class Config:
+    """The files that configure one profile."""
+
+    def __init__(self, plan: Plan, home: Home) -> None:
+        self.plan, self.home = plan, home
+        profile_lock = home.profile_dir / "package.json.lock"
+        self.profile_patch = ConfigFile(plan, home.profile_patch, True, profile_lock)
+        self.home_patch = ConfigFile(plan, home.home_patch, True, profile_lock)
+        self.layers = [self.profile_patch, self.home_patch]
+        moved = dig(self.from_layers("settings"), "path")
+        settings = Path(moved) if isinstance(moved, str) and Path(moved).is_absolute() else home.settings
+        self.settings = ConfigFile(plan, settings, False, Path(f"{settings}.lock"))
+        # Where newer DSH leaves settings.yaml after moving its sections into the profile.
+        self.imported = ConfigFile(plan, Path(f"{home.settings}.imported"), False)
+
+    def last_layer_with(self, name: str) -> ConfigFile | None:
+        return next((layer for layer in reversed(self.layers) if layer.section_path(name)), None)
+
+    def from_layers(self, name: str) -> Any:
+        layer = self.last_layer_with(name)
+        return layer.section(name) if layer else None
+
+    def option(self, name: str, key: str) -> Any:
+        return dig(self.settings.section(name), key) or dig(self.from_layers(name), key)
+
+    def is_disabled(self, row_id: str) -> bool:
+        says = [
+            row["disabled"]
+            for layer in self.layers
+            for row in layer.data
+            if row.get("id") == row_id and "disabled" in row
+        ]
+        return says[-1:] == [True]
+
+    @property
+    def routes(self) -> dict[str, Any]:
+        """The routes in force: settings.yaml is merged over the last layer that has any."""
+        layer = self.last_layer_with(ROUTES) or self.bundle_with_routes()
+        return {**(layer.routes if layer else {}), **self.settings.routes}
+
+    @property
+    def bundles(self) -> list[str]:
+        try:
+            names = dig(json.loads(self.plan.read(self.home.manifest) or "{}"), "dsh", "profile", "bundles")
+        except ValueError as error:
+            raise Refusal(f"{self.home.manifest} is not valid JSON ({error}). Mend it, then run this again.") from None
+        return [str(name) for name in names] if isinstance(names, list) else []
+
+    def bundle_with_routes(self) -> ConfigFile | None:
+        for name in reversed(self.bundles):
+            folder = None if name.startswith(SCOPE) else resolve_package(name, self.home.profile_dir)
+            declared = dig(read_manifest(folder), "dsh", "bundle", "patch") if folder else None
+            for file in declared if isinstance(declared, list) else [declared] if declared else []:
+                layer = ConfigFile(self.plan, Path(str(folder), file), True)
+                if layer.routes:
+                    return layer
+        return None
+
+    def plugin_names(self) -> list[str]:
+        """The packages and files that the user mounted, as bundles or rows."""
+        rows = [row for layer in self.layers for _, row in layer.inserted() if not self.is_disabled(row.get("id", ""))]
+        return [*self.bundles, *(str(row.get("name")) for row in rows if row.get("disabled") is not True)]
+
+    def refuse_what_stops_dsh(self) -> None:
+        seen: set[str] = set()
+        for layer in self.layers:
+            for path, row in layer.inserted():
+                if "id" in row and str(row["id"]) in seen:
+                    line = layer.text.count("\n", 0, yamledit.node_at(yamltree.parse(layer.text), path).start) + 1
+                    raise Refusal(f"{layer.path}, line {line}: a second row has the id {row['id']}. Remove one.")
+                seen.add(str(row.get("id")))

@@ -1,0 +1,41 @@
+"""Finds where DSH would get an API key from. A value is only ever handed on in memory."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from dsh_patcher.config import ConfigFile
+from dsh_patcher.home import Home
+from dsh_patcher.processes import Server
+from dsh_patcher.transaction import Plan
+from dsh_patcher.yamltree import dig
+
+
+@dataclass(frozen=True)
+class Key:
+    source: str
+    value: str = field(repr=False)
+    reaches_dsh: bool = True
+
+
+def credentials(home: Home) -> ConfigFile:
+    return ConfigFile(Plan(), home.root / ".credentials.yaml", False)
+
+
+def find_key(variable: str, home: Home, running: list[Server]) -> Key | None:
+    stored = credentials(home).data
+    if value := dig(stored, "refs", variable) or stored.get(variable):
+        return Key("DSH's credentials", str(value))
+    # An agent's shell is stripped of keys, so the running DSH is asked first.
+    for server in running:
+        if value := server.env.get(variable):
+            return Key("the running DSH's environment", value)
+    for folder in [*(Path(server.cwd) for server in running), home.root] if running else [Path.cwd(), home.root]:
+        if (folder / ".env").is_file():
+            from dotenv import dotenv_values
+
+            if value := dotenv_values(folder / ".env", interpolate=False, encoding="utf-8-sig").get(variable):
+                return Key(str(folder / ".env"), value)
+    if value := os.environ.get(variable):
+        return Key("this shell", value, reaches_dsh=not running)
+    return None

@@ -1,0 +1,187 @@
+"""Plans install, revert and uninstall, and carries a plan out."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from dsh_patcher import locks, patches, plugin, stored
+from dsh_patcher.config import Config
+from dsh_patcher.discovery import NoHost, find_host
+from dsh_patcher.home import Home
+from dsh_patcher.host import Host
+from dsh_patcher.keys import find_key
+from dsh_patcher.processes import Server, servers
+from dsh_patcher.report import Refusal
+from dsh_patcher.route import Routes, Wish
+from dsh_patcher.stored import Choices, Record
+from dsh_patcher.transaction import Outdated, Plan
+
+
+@dataclass
+class Site:
+    """A profile, the DSH processes of its home, and the installation that serves it."""
+
+    home: Home
+    named_host: Path | None = None
+
+    @cached_property
+    def running(self) -> list[Server]:
+        return servers(self.home.root)
+
+    @cached_property
+    def host(self) -> Host:
+        return find_host(self.home, self.running, self.named_host, self.choices().host)
+
+    def choices(self) -> Choices:
+        return stored.load(Plan(), self.home.choices, Choices)
+
+    def patched_hosts(self) -> list[Host]:
+        """Every installation that we patched for this home, and the one that serves it now."""
+        recorded = [Host.at(Path(path)) for path in stored.load(Plan(), self.home.record, Record).hosts]
+        try:
+            recorded.append(self.host)
+        except Refusal as refusal:
+            if self.named_host or not (isinstance(refusal, NoHost) or self.home.record.exists()):
+                raise
+        return list(dict.fromkeys(host for host in recorded if host))
+
+
+@dataclass(frozen=True)
+class Options:
+    """What one command line asks of install. None keeps the earlier choice."""
+
+    route: Wish = Wish()  # noqa: RUF009
+    mode: str | None = None
+    patches: bool | None = None
+    row: bool | None = None
+
+
+def carry_out(home: Home, make_plan: Callable[[], Plan], dry_run: bool = False) -> Plan:
+    with locks.exclusive(home.root):
+        for attempts_left in reversed(range(5)):  # DSH may save a setting between our read and our write
+            plan = make_plan()
+            if dry_run:
+                break
+            config = Config(Plan(), home)
+            for lock in filter(None, (config.settings.lock, config.profile_patch.lock)):
+                locks.clear_if_dead(lock)
+            try:
+                plan.apply()
+                break
+            except Outdated:
+                if not attempts_left:
+                    raise
+    return plan
+
+
+def plan_install(site: Site, options: Options) -> Plan:
+    home, plan = site.home, Plan()
+    home.require_profile()
+    config = Config(plan, home)
+    config.refuse_what_stops_dsh()
+    record = stored.load(plan, home.record, Record)
+    earlier = stored.load(plan, home.choices, Choices)
+    given = {name: value for name in ("mode", "patches", "row") if (value := getattr(options, name)) is not None}
+    choices = replace(earlier, paste=True, host=str(site.host.path) if site.named_host else earlier.host, **given)
+
+    if choices.patches:
+        _plan_patches(plan, site.host, record)
+    plugin.refuse_same_tool(config)
+    wants_row = choices.row and not plugin.mounted_by_user(config)
+    if wants_row:
+        plugin.plan_files(plan, home)
+
+    routes = Routes(site.host, config, record)
+    has_bailian_key = not earlier.provider and find_key("BAILIAN_API_KEY", home, site.running) is not None
+    route = routes.choose(options.route, earlier, has_bailian_key)
+    routes.put(route)
+    stored.save(plan, home.choices, replace(choices, provider=route.provider, model=route.model))
+    if wants_row or plugin.mounted_by_user(config):
+        plugin.plan_row(config, wants_row)
+    if earlier.provider != route.provider:
+        _plan_remove_route(routes, earlier.provider)
+
+    # The record goes first, so that whatever an interrupted install wrote is known to be ours.
+    touched = {each for change in plan.changes for each in (change.path, *change.path.parents)}
+    new = [path for path in touched if path.is_relative_to(home.root) and not os.path.lexists(path)]
+    outside_ours = [path for path in new if not any(map(path.is_relative_to, (home.ours, home.plugin_dir)))]
+    record.created = sorted({*record.created, *(path.relative_to(home.root).as_posix() for path in outside_ours)})
+    others = len(plan.changes)
+    stored.save(plan, home.record, record)
+    plan.changes[:] = plan.changes[others:] + plan.changes[:others]
+    return plan
+
+
+def _plan_patches(plan: Plan, host: Host, record: Record) -> None:
+    survey = patches.survey(host)
+    if not survey.obstacles:
+        patches.check_syntax(survey)
+    if not survey.obstacles:
+        patches.plan_patches(plan, survey)
+        record.hosts = sorted({*record.hosts, str(host.path)})
+    elif not survey.makes_placeholders:
+        raise Refusal(
+            "This DSH cannot be patched, and is too old to take pasted images without a patch. Nothing was written."
+            + "".join(f"\n  {obstacle}" for obstacle in survey.obstacles)
+            + "\nUpgrade or reinstall DSH, use sudo if its folder is root's, or add --no-patches for the tool alone."
+        )
+    elif all(map(patches.writable, survey.wanted)):
+        patches.plan_revert(plan, host)  # all or nothing: a patched admission gate keeps the plugin from stepping in
+
+
+def _plan_remove_route(routes: Routes, provider: str) -> None:
+    home, plan = routes.config.home, routes.config.plan
+    others = [stored.load(plan, other.choices, Choices) for other in home.installed_profiles() if other != home]
+    only_here = provider in routes.config.profile_patch.routes
+    if only_here or all(other.provider != provider for other in others):
+        routes.take_out(provider)
+
+
+def plan_revert(site: Site) -> Plan:
+    plan = Plan()
+    for profile in site.home.installed_profiles():  # they share the patches
+        stored.save(plan, profile.choices, replace(stored.load(plan, profile.choices, Choices), paste=False))
+    for host in site.patched_hosts():
+        patches.plan_revert(plan, host)
+    return plan
+
+
+def plan_switch_off(site: Site) -> Plan:
+    """Everything of ours that DSH reads at boot, taken out. The choices stay, for the next install."""
+    plan = Plan()
+    _plan_unmount(plan, site.home)
+    for host in site.patched_hosts():
+        patches.plan_revert(plan, host)
+    return plan
+
+
+def plan_uninstall(site: Site) -> Plan:
+    home = site.home
+    if any(other != home for other in home.installed_profiles()):
+        plan = Plan()
+        _plan_unmount(plan, home)
+        plan.write(home.choices, None)
+        return plan
+
+    plan = plan_switch_off(site)
+    plugin.plan_remove_files(plan, home.plugin_dir)
+    for path in (home.root / name for name in stored.load(plan, home.record, Record).created):
+        if path.is_dir():
+            plan.empty_folders.append(path)
+        # Once DSH has made the profile, it has its patch file like any other.
+        elif plan.read(path) in (b"", b"[]\n") and not path.with_name("package.json").exists():
+            plan.write(path, None)
+    plan.write(home.trace, None)
+    plugin.plan_remove_files(plan, home.ours, keep={home.record})
+    plan.write(home.record, None)
+    return plan
+
+
+def _plan_unmount(plan: Plan, home: Home) -> None:
+    config = Config(plan, home)
+    plugin.plan_row(config, wanted=False)
+    routes = Routes(None, config, stored.load(plan, home.record, Record))
+    for provider in dict.fromkeys(written["name"] for written in reversed(routes.record.routes)):
+        _plan_remove_route(routes, provider)

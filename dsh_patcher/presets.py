@@ -1,0 +1,71 @@
+"""The routes that we can write for well-known vision providers."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Preset:
+    base_url: str = ""
+    model: str = ""
+    key_variable: str | None = None
+    key_page: str = ""
+    route: dict[str, Any] = field(default_factory=dict)
+    compat: dict[str, Any] = field(default_factory=dict)
+    # Limits and reasoning differ by model, so they are only declared for the models that we know.
+    models: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+    def entry(self, base_url: str, model: str, key_variable: str | None) -> dict[str, Any]:
+        # DSH's client sends nothing without a credential, even to a server that wants none.
+        key = {"apiKeyEnv": key_variable} if key_variable else {"headers": {"Authorization": "Bearer unused"}}
+        return {
+            "api": "openai-completions",
+            "baseURL": base_url,
+            **key,
+            **self.route,
+            # DSH addresses a server that it does not know as if it were OpenAI, which most others refuse.
+            "compat": {**self.compat, "supportsDeveloperRole": False, "maxTokensField": "max_tokens"},
+            "models": [{"id": model, "input": ["text", "image"], **self.models.get(model, {})}],
+        }
+
+
+# Thinking costs about a hundred times the output for the same reading. The plugin picks `off` where it is declared.
+_CAN_STOP_THINKING = {"reasoningEfforts": {"off": None, "high": "high"}}
+
+PRESETS = {
+    "bailian": Preset(
+        "https://dashscope.aliyuncs.com/compatible-mode/v1",
+        "qwen3.8-max",
+        "BAILIAN_API_KEY",
+        "https://bailian.console.aliyun.com",
+        compat={"thinkingFormat": "qwen"},
+        models={"qwen3.8-max": {"contextWindow": 262144, "maxTokens": 8192, **_CAN_STOP_THINKING}},
+    ),
+    "deepseek": Preset(
+        "https://api.deepseek.com",
+        "deepseek-flash",
+        "DEEPSEEK_API_KEY",
+        "https://platform.deepseek.com",
+        compat={"thinkingFormat": "deepseek"},
+        models={"deepseek-flash": _CAN_STOP_THINKING},
+    ),
+    "openrouter": Preset(
+        "https://openrouter.ai/api/v1",
+        "qwen/qwen3-vl-235b-a22b-instruct",
+        "OPENROUTER_API_KEY",
+        "https://openrouter.ai/keys",
+    ),
+    "zhipu": Preset(
+        "https://open.bigmodel.cn/api/paas/v4",
+        "glm-4.6v",
+        "ZHIPU_API_KEY",
+        "https://open.bigmodel.cn",
+        compat={"thinkingFormat": "zai"},
+        models={
+            "glm-4.6v": _CAN_STOP_THINKING,
+            "glm-4.6v-flash": _CAN_STOP_THINKING,
+            "glm-4v-flash": {"maxTokens": 1024},
+        },
+    ),
+    "ollama": Preset("http://localhost:11434/v1", "qwen3-vl:8b", route={"streamIdleTimeoutMs": 600_000}),
+}

@@ -1,0 +1,129 @@
+"""A throwaway DSH home with a scripted text model and a scripted vision model."""
+
+import io
+import json
+import os
+import uuid
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from dsh_patcher.home import Home
+from dsh_patcher.host import SCOPE, Host
+from dsh_patcher.presets import Preset
+from dsh_patcher.rehearsal.driver import Client, Dsh, wait_for
+from dsh_patcher.rehearsal.scripted import POINTER, Endpoint, Reply, Request
+from dsh_patcher.report import Refusal
+
+TOOL = "deepseek_vision"
+VISION_ANSWER = "The scripted vision model saw the picture."
+TEXT_ROUTE = ("scripted", "text-only")
+DEEPSEEK_ROUTE = ("deepseek-official", "deepseek-v4-pro")
+# Nothing else of the caller's reaches the throwaway DSH, so it has no key to spend.
+_INHERITED = ("PATH", "SYSTEMROOT", "COMSPEC", "PATHEXT", "LANG", "LD_LIBRARY_PATH")
+
+Step = Callable[[Request], Reply]
+
+
+def picture(text: str = "DSH", size: tuple[int, int] = (480, 240), colour: str = "white") -> bytes:
+    from PIL import Image, ImageDraw
+
+    image = Image.new("RGB", size, colour)
+    ImageDraw.Draw(image).text((size[0] / 2, size[1] / 2), text, "black", anchor="mm", font_size=min(size) / 2)
+    image.save(png := io.BytesIO(), "PNG")
+    return png.getvalue()
+
+
+def follow_pointer(request: Request) -> Reply:
+    """What a model does on reading a pointer."""
+    ids = POINTER.findall(request.text)
+    return (
+        Reply(tool=TOOL, arguments={"image_path": ids[-1], "question": "What is this?"}) if ids else Reply("No image.")
+    )
+
+
+class Stage(ExitStack):
+    def __init__(self, host: Host, folder: Path) -> None:
+        super().__init__()
+        self.host, self.folder = host, folder
+        self.home, self.workspace = Home(folder / ".dsh"), folder / "workspace"
+        self.workspace.mkdir(parents=True)
+        self.steps: list[Step] = []  # what the text model does next; with none left, it ends the turn
+        self.text = self.enter_context(Endpoint(self._text_model, takes_images=False))
+        self.vision = self.enter_context(Endpoint(lambda _: Reply(VISION_ANSWER), takes_images=True))
+        self.env = {name: os.environ[name] for name in _INHERITED if name in os.environ} | {
+            "HOME": str(folder),
+            "USERPROFILE": str(folder),
+            "DSH_HOME": str(self.home.root),
+            "DSH_TELEMETRY_DISABLED": "1",
+            "DEEPSEEK_API_KEY": "scripted",
+            "DEEPSEEK_BASE_URL": self.text.url,
+            "DEEPSEEK_SEARCH_BASE_URL": self.text.url,
+        }
+        # Titles would cost a request of their own, and on some builds that row cannot be imported.
+        self.rows: list[dict[str, Any]] = [{"id": "session-title-llm", "disabled": True}]
+
+    def _text_model(self, request: Request) -> Reply:
+        return self.steps.pop(0)(request) if self.steps else Reply("".join(request.tool_results[-1:]) or "Done.")
+
+    def scripted_routes(self) -> dict[str, Any]:
+        text = Preset().entry(f"{self.text.url}/v1", TEXT_ROUTE[1], None) | {"models": [{"id": TEXT_ROUTE[1]}]}
+        return {TEXT_ROUTE[0]: text, "scripted-vision": Preset().entry(f"{self.vision.url}/v1", "vision", None)}
+
+    def command(self, port: int = 0) -> list[str]:
+        self.home.root.mkdir(exist_ok=True)
+        overlay = self.folder / "stage rows.json"
+        overlay.write_text(json.dumps(self.rows))
+        # Releases before rc.8 open no browser, and reject the flag that asks for none.
+        startup = (self.host.read(SCOPE + "dsh-web-app", file) for file in ("lib/startup.js", "src/startup.ts"))
+        opens_browser = all(b"no-open" in code for code in startup if code)
+        return [
+            *self.host.command(),
+            "web",
+            "--patch",
+            str(overlay),
+            *["--no-open"] * opens_browser,
+            "--port",
+            str(port),
+        ]
+
+    def boot(self, command: list[str] | None = None, seconds: float = 60) -> Client:
+        # A source launch finds its loader and its paths from the checkout's root.
+        cwd = self.host.path.parents[1] if self.host.kind == "checkout" else self.workspace
+        self.dsh = Dsh(command or self.command(), cwd, self.env, self.folder / "dsh.log")
+        self.callback(self.dsh.stop)
+        self.client = self.dsh.connect(seconds)
+        return self.client
+
+    def chat(self, route: tuple[str, str] = TEXT_ROUTE) -> "Chat":
+        chat = Chat(self, self.client.new_session(self.workspace))
+        self.client.select_model(chat.session, *route)
+        return chat
+
+
+@dataclass
+class Chat:
+    stage: Stage
+    session: str
+
+    def say(self, *pngs: bytes, steps: tuple[Step, ...] = (), seconds: float = 30) -> list[Request]:
+        """Sends one message, waits for the turn to end, and returns what the text model was sent during it."""
+        stage, words = self.stage, f"Message {uuid.uuid4()}"
+        stage.steps[:] = steps
+        before = len(stage.text.requests)
+        stage.client.prompt(self.session, words, *pngs)
+        # DSH counts as busy from the moment that it accepts a prompt.
+        wait_for(lambda: not stage.client.is_busy(self.session), seconds, "the turn to end")
+        requests = stage.text.requests[before:]
+        if not any(words in request.text for request in requests):
+            raise Refusal("The turn failed before anything reached the model.")
+        return requests
+
+    def call(self, tool: str = TOOL, seconds: float = 30, **arguments: Any) -> str:
+        """Has the text model call a tool, and returns the result that it was given."""
+        requests = self.say(steps=(lambda _: Reply(tool=tool, arguments=arguments),), seconds=seconds)
+        if len(requests) < 2:
+            raise Refusal(f"The turn ended with no result from {tool}.")
+        return requests[-1].tool_results[-1]

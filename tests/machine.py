@@ -1,0 +1,92 @@
+"""A user's machine for one test: its own HOME, a real DSH on PATH, and the installed command."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from dsh_patcher.config import ROUTES, Config
+from dsh_patcher.host import Host
+from dsh_patcher.rehearsal.stage import TEXT_ROUTE, VISION_ANSWER, Stage, follow_pointer, picture
+from dsh_patcher.transaction import Plan
+from tests import releases
+
+KEY = "sk-test-0123456789abcdefghij"
+COMMAND = str(Path(sys.executable).with_name("dsh-patcher"))
+
+
+class Machine(Stage):
+    def __init__(self, installation, folder):
+        found = Host.at(installation)
+        super().__init__(Host(found.path, found.kind, str(releases.tools() / "node")), folder)
+        self.installation = installation
+        self.bin = folder / "bin"
+        self.bin.mkdir()
+        (self.bin / "dsh").symlink_to(self.host.command()[-1])
+        (self.bin / "dsh-patcher").symlink_to(COMMAND)
+        self.env["PATH"] = os.pathsep.join(map(str, (self.bin, releases.tools(), "/usr/bin", "/bin")))
+        self.env["BAILIAN_API_KEY"] = KEY
+
+    def start(self, *args, env=None, wrapper=()):
+        """Begins the command. A None in env takes that variable away."""
+        merged = {name: str(value) for name, value in (self.env | (env or {})).items() if value is not None}
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        return subprocess.Popen(
+            [*wrapper, COMMAND, *map(str, args)], env=merged, cwd=self.workspace, text=True, **pipes
+        )
+
+    def run(self, *args, code=0, **options):
+        """Runs the command, checks its exit status, and returns what it printed."""
+        process = self.start(*args, **options)
+        output = process.communicate(timeout=120)[0]
+        assert code is None or process.returncode == code, output
+        assert "Traceback" not in output and KEY not in output, output
+        return output
+
+    def states(self, *args, **options):
+        """Each finding of a command's JSON, as `state: detail` under its subject."""
+        output = self.run(*(args or ["status"]), "--json", **{"code": None} | options)
+        findings = json.loads(output[output.index("{") :])["findings"]
+        return {each["subject"]: f"{each['state']}: {each['detail']}".removesuffix(": ") for each in findings}
+
+    def install(self, *args, **options):
+        """Installs the default Bailian route, pointed at the scripted vision model."""
+        return self.run("install", "--base-url", f"{self.vision.url}/v1", *args, **options)
+
+    def add_route(self, name=TEXT_ROUTE[0], entry=None):
+        """A route of the user's own, where this release reads it. By default, the scripted text-only one."""
+        config, entry = Config(Plan(), self.home), entry or self.scripted_routes()[name]
+        layer = config.profile_patch
+        if self.host.has("@deepseek-ai/dsh-settings-file"):
+            config.settings.add([ROUTES, "providers", name], entry)
+        elif section := layer.section_path(ROUTES):
+            layer.add([*section, "providers", name], entry)
+        else:
+            layer.add([len(layer.data)], {"id": ROUTES, "config": {"providers": {name: entry}}})
+        config.plan.apply()
+
+    def paste_works(self, chat):
+        requests = chat.say(picture(), steps=(follow_pointer,))
+        return not any(request.images for request in requests) and requests[-1].tool_results[-1] == VISION_ANSWER
+
+    def gate_file(self, package):
+        return self.host.folders(f"@deepseek-ai/{package}")[0] / "lib/index.js"
+
+    def gate_folders(self):
+        names = "llm llm-deepseek llm-pi-ai host-apiproxy api-session-controller subagent mcp-client"
+        return [folder / "lib" for name in names.split() for folder in self.host.folders(f"@deepseek-ai/dsh-{name}")]
+
+    def snapshot(self):
+        """Every byte and mode in the home and beside the gates."""
+        beside_gates = [path for folder in self.gate_folders() for path in folder.iterdir()]
+        paths = [*self.home.root.rglob("*"), *beside_gates]
+        return {path: (path.read_bytes() if path.is_file() else None, path.lstat().st_mode) for path in paths}
+
+
+def write(path, content):
+    """Replaces a file, and never writes through a hard link into the cache."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.unlink(missing_ok=True)
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return path

@@ -1,0 +1,111 @@
+"""Fetches real DSH releases, and the programs that they need, into .cache/."""
+
+import asyncio
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import zipfile
+from pathlib import Path
+
+from dsh_patcher import sealed
+
+ROOT = Path(__file__).resolve().parents[1]
+CACHE = ROOT / ".cache"
+VERSIONS = OLDEST, _, _, NEWEST = "0.1.0-rc.8", "0.1.2-rc.1", "0.1.5-rc.1", "0.2.1-rc.2"
+CLI = "node_modules/@deepseek-ai/dsh"
+# The oldest release asks for ranges of these, and crashes with the later versions in them.
+PINS = {
+    "cordis": "4.0.1",
+    "cosmokit": "1.8.2",
+    "schemastery": "3.18.1",
+    "cordis-plugin-group": "1.0.1",
+    "cordis-plugin-hmr": "1.0.16",
+    "cordis-plugin-include": "1.0.6",
+    "cordis-plugin-loader": "1.0.2",
+    "cordis-plugin-timer": "1.1.3",
+}
+
+
+def cached(name, fill):
+    folder = CACHE / name
+    done = CACHE / f"{name}.done"
+    if not done.exists():
+        print(f"Fetching {name} ...", file=sys.stderr)
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        fill(folder)
+        done.touch()
+    return folder
+
+
+def tools():
+    """A folder of programs: Node 24 and bubblewrap from conda-forge; pnpm, pm2 and two reformatters from npm."""
+
+    def fill(prefix):
+        import rattler
+
+        async def install():
+            specs = ["nodejs 24.*", *["bubblewrap"] * (sys.platform == "linux")]
+            records = await rattler.solve(["conda-forge"], specs, virtual_packages=rattler.VirtualPackage.detect())
+            await rattler.install(records, prefix, show_progress=False)
+
+        asyncio.run(install())
+        run(prefix / "bin", "npm", "install", "--global", "--prefix", prefix, "pnpm@11", "pm2", "prettier", "terser")
+
+    return cached("tools", fill) / "bin"
+
+
+def run(programs, *command, **options):
+    env = os.environ | {"PATH": f"{programs}{os.pathsep}{os.environ['PATH']}"}
+    done = subprocess.run(command, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options)
+    if done.returncode:
+        raise RuntimeError(f"{command} failed:\n{done.stdout}")
+
+
+def release(version):
+    """A folder whose node_modules holds that release. Nothing may edit it: take a copy."""
+    return cached(version, lambda folder: _from_npm(folder) if version == OLDEST else _from_wheel(version, folder))
+
+
+def sealed_executable(folder):
+    return min((folder / "wheel").glob(f"*/runtime/{sealed.NAME_PREFIX}*"), key=lambda path: len(path.name))
+
+
+def copy_of(version, folder):
+    """Hard links, as from a package store: quick, and an edit made in place would show in the original."""
+    shutil.copytree(release(version) / "node_modules", folder / "node_modules", symlinks=True, copy_function=os.link)
+    return folder
+
+
+def _from_npm(folder):
+    (folder / "package.json").write_text(json.dumps({"dependencies": {"@deepseek-ai/dsh": OLDEST}}))
+    overrides = {f"@deepseek-ai/{name}": version for name, version in PINS.items()}
+    (folder / "pnpm-workspace.yaml").write_text(json.dumps({"overrides": overrides, "strictDepBuilds": False}))
+    run(tools(), "pnpm", "install", "--store-dir", CACHE / "pnpm-store", cwd=folder)  # npm hangs on this release
+
+
+def _from_wheel(version, folder):
+    """Later releases come from DeepSeek's own wheel, whose executable holds an ordinary package tree."""
+    with tempfile.TemporaryDirectory() as downloads:
+        wanted = f"deepseek-harness-runtime-bin=={version}"
+        run(tools(), sys.executable, "-m", "pip", "download", "--no-deps", "--dest", downloads, wanted)
+        with zipfile.ZipFile(next(Path(downloads).iterdir())) as wheel:
+            wheel.extractall(folder / "wheel")
+    for program in folder.glob(f"wheel/*/runtime/{sealed.NAME_PREFIX}*"):
+        program.chmod(0o755)
+    archive = sealed.Archive(sealed_executable(folder))
+    for name in archive.spans:
+        content = archive.read(name)
+        if name == f"{CLI}/lib/bin.js" and not content.startswith(b"#!"):  # packing dropped this line
+            content = b"#!/usr/bin/env node\n" + content
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+        if content.startswith((b"#!", b"\x7fELF")):
+            (folder / name).chmod(0o755)
+    # One release nests this package where one of its users cannot find it.
+    picker = "node_modules/@deepseek-ai/dsh-host-directory-picker"
+    if not (folder / picker).exists():
+        shutil.copytree(next((folder / CLI).glob(f"node_modules/*/*/{picker}")), folder / picker)
