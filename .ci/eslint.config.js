@@ -4,5 +4,6 @@ import globals from 'globals'
 export default [
   { ignores: ['.cache/', '.venv/', '**/node_modules/'] },
   js.configs.recommended,
-  { languageOptions: { globals: globals.node } },
+  { ignores: ['vision/client.js'], languageOptions: { globals: globals.node } },
+  { files: ['vision/client.js'], languageOptions: { globals: globals.browser, sourceType: 'script' } },
 ]

@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs'
 import { enablePaste, HOOK } from './paste.js'
 import { visionTool } from './tool.js'
 import { trace } from './trace.js'
+import { servePicker } from './web.js'
 
 export const name = 'dsh-patcher-vision'
 export const inject = ['llm', 'tools', 'attachments']
@@ -13,6 +14,7 @@ export function apply(ctx) {
   try {
     ctx.tools.register(visionTool(ctx))
     enablePaste(ctx)
+    servePicker(ctx)
     const content = readFileSync(new URL('design-qa.md', import.meta.url), 'utf8')
     ctx.inject(['skills'], (scope) => {
       scope.get('skills').register({
