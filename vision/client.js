@@ -31,7 +31,7 @@ window.__ModuleLoader__.load({
       ],
       notChosen: ['Not chosen', '未选择'],
       noRoutes: ['No model declares image input.', '没有声明支持图片输入的模型。'],
-      unreachable: ['The vision plugin does not answer. Reload the page.', '视觉插件没有响应，请刷新页面。'],
+      unreachable: ['This page cannot reach the vision settings.', '此页面无法访问视觉设置。'],
       NO_IMAGE_INPUT: ['Not changed: that model does not declare image input.', '未更改：该模型未声明支持图片输入。'],
       CHOICES_UNREADABLE: [
         'Not changed: the saved choices cannot be read. Run dsh-patcher status.',
@@ -44,8 +44,9 @@ window.__ModuleLoader__.load({
       .dpv-gist, .dpv-status { font-size: var(--dsh-content-font-size-secondary, 14px); color: var(--dsw-alias-label-tertiary) }
       .dpv-status { flex: none; max-width: 45% }
       .dpv-dot { flex: none; width: 2px; height: 2px; margin: 0 8px; border-radius: 1px; background: var(--dsw-alias-label-caption) }
-      .dpv-body { display: grid; gap: 12px; margin: 4px 0 4px 4px; padding: 12px 14px; border: 1px solid var(--dsw-alias-border-l1);
+      .dpv-body { display: flex; flex-wrap: wrap; align-items: flex-start; gap: 12px 16px; margin: 4px 0 4px 4px; padding: 12px 14px; border: 1px solid var(--dsw-alias-border-l1);
         border-radius: 12px; background: var(--dsw-alias-markdown-code-block); color: var(--dsw-alias-label-primary) }
+      .dpv-sections { display: grid; flex: 1 1 300px; gap: 10px; min-width: 0 }
       .dpv-text { max-height: 260px; overflow: auto; font-size: 13px; line-height: 20px; white-space: pre-wrap; overflow-wrap: anywhere }
       .dpv-label { font-size: 12px; line-height: 20px; color: var(--dsw-alias-label-tertiary) }
       .dpv-error { color: var(--dsw-alias-state-error-primary) }
@@ -59,6 +60,7 @@ window.__ModuleLoader__.load({
       .dpv-button { display: flex; align-items: center; gap: 4px; max-width: 180px; height: 28px; padding: 0 6px 0 8px; border: 0;
         border-radius: var(--dsw-radius-sm, 18px); background: none; color: var(--dsw-alias-label-secondary); font: inherit; font-size: 13px; cursor: pointer }
       .dpv-button svg { flex: none }
+      .dpv-button span { display: var(--dsh-composer-model-text-display, block) }
       .dpv-setting { display: flex; align-items: center; justify-content: space-between; gap: 24px; padding: 16px 0; font-size: 14px; line-height: 22px }
       .dpv-setting .dpv-button { gap: 8px; max-width: 240px; height: 36px; padding: 0 14px; font-size: 14px;
         background: var(--dsw-alias-bg-module-platform); color: var(--dsw-alias-label-primary) }
@@ -130,7 +132,7 @@ window.__ModuleLoader__.load({
             'div',
             { className: 'dpv-body' },
             images.length > 0 && h('div', { className: 'dpv-images' }, thumbnails),
-            texts,
+            h('div', { className: 'dpv-sections' }, texts),
           ),
         )
       }
@@ -146,9 +148,9 @@ window.__ModuleLoader__.load({
         return h(
           'div',
           { className: 'dpv-evidence' },
-          calls.map((block) => h(Card, { key: block.callId, block, sessionId, t, startsOpen: true })).reverse(),
           hasMore && h('button', { type: 'button', className: 'dpv-button', disabled, onClick }, t('older')),
-          !hasMore && calls.length === 0 && h('p', { className: 'dpv-gist' }, t('noCalls')),
+          calls.map((block) => h(Card, { key: block.callId, block, sessionId, t, startsOpen: true })),
+          nodes && !hasMore && calls.length === 0 && h('p', { className: 'dpv-gist' }, t('noCalls')),
         )
       }
 
