@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any
 
+from ruamel.yaml import YAML
+
 from dsh_patcher import DATA
-from dsh_patcher.yamltree import parse
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
@@ -29,7 +30,11 @@ class Proof:
     because: str
     package: str
     files: list[str]
+    mentions: str
     rule: dict[str, Any]
+
+    def holds(self, code: str, suffix: str) -> bool:
+        return bool(re.search(self.mentions, code) and find(self.rule, code, suffix))
 
 
 @dataclass(frozen=True)
@@ -69,8 +74,9 @@ class Anchor:
         return len(ours) == len(self.insert) and all(check == self.check(text) for check, text in ours)
 
 
+@cache
 def _load(name: str) -> Any:
-    return parse((DATA / "anchors" / name).read_text("utf-8")).data
+    return YAML(typ="safe").load((DATA / "anchors" / name).read_bytes())
 
 
 @cache

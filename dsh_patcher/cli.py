@@ -105,7 +105,7 @@ dry_run_option = click.option("--dry-run", is_flag=True, help="Show the changes 
 @click.option("--mode", type=click.Choice(["tool", "describe"]), help="describe is for models that cannot call tools.")
 @click.option("--patches/--no-patches", default=None, help="Whether to edit DSH's own files.")
 @click.option("--row/--route-only", default=None, help="Whether to mount the plugin, or leave that to you.")
-@click.option("--restart", "then_restart", is_flag=True, help="Restart DSH afterwards, if it needs it.")
+@click.option("--restart", "then_restart", is_flag=True, help="Restart DSH afterwards, if it is running.")
 @dry_run_option
 @on_site
 def install(site: Site, dry_run: bool, then_restart: bool, **given: Any) -> Report:
@@ -126,11 +126,11 @@ def install(site: Site, dry_run: bool, then_restart: bool, **given: Any) -> Repo
     except ValueError as error:
         raise click.UsageError(str(error)) from None
     report = commands.install(site, Options(wish, given["mode"], given["patches"], given["row"]), dry_run)
-    if then_restart and report.ok and report.data.get("restart_needed"):
+    if then_restart and report.ok and site.running and not dry_run:
         from dsh_patcher.restart.command import restart
 
         restarted = restart(site.home, None, None, False, _progress)
-        report.findings = [each for each in report.findings if each.subject != "running DSH"] + restarted.findings[1:]
+        report.findings = [each for each in report.findings if each.subject != "running DSH"] + restarted.findings
         report.notes, report.data = restarted.notes, report.data | restarted.data | {"restart_needed": not restarted.ok}
     return report
 

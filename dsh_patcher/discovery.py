@@ -34,7 +34,8 @@ _PLACES_BY_VARIABLE = {
     "APPDATA": ("npm",),
     "LOCALAPPDATA": ("npm-cache/_npx/*",),
 }
-_SHIM_TARGET = re.compile(r"""(?:\$basedir\w*|%~?dp0%?)?([^"'\n]*bin\.[jt]s)""")
+_SHIM_TARGET = re.compile(r"""["']([^"'\n]*bin\.[jt]s)["']|([^"'\s]*bin\.[jt]s)""")
+_SHIM_FOLDER = re.compile(r"^(\$basedir\w*|%~?dp0%?)")
 
 
 class NoHost(Refusal):
@@ -106,7 +107,8 @@ def _host_of(path: Path) -> Host | None:
     path = path.resolve()
     if "app.asar" in script or ".app/Contents" in script + path.as_posix():
         return Host(path, "desktop")
-    targets = [Path(where) for found in _SHIM_TARGET.findall(script) for where in (f"{path.parent}/{found}", found)]
+    words = (quoted or bare for quoted, bare in _SHIM_TARGET.findall(script))
+    targets = [path.parent / _SHIM_FOLDER.sub("./", word) for word in words]
     if "deepseek_harness_runtime" in script or path.suffix == ".exe":
         runtimes = path.parent.parent.glob(f"[Ll]ib/**/site-packages/*/runtime/{sealed.NAME_PREFIX}*")
         targets += sorted(runtimes, key=lambda runtime: len(runtime.name))[:1]  # its helpers add a suffix

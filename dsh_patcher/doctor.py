@@ -51,7 +51,7 @@ def doctor(site: Site, live: bool) -> Report:
         except Refusal as refusal:
             report.add("boot", "broke", str(refusal), False)
     if live:
-        report.findings.append(_live_call(site))
+        report.findings.append(live_call(site))
     report.data |= {"version": __version__, "python": platform.python_version(), "system": platform.platform()}
     if broken := [finding.subject for finding in report.findings if finding.ok is False]:
         report.notes.append(f"Not working: {', '.join(broken)}.")
@@ -105,7 +105,7 @@ def _require(holds: bool, otherwise: str) -> None:
         raise Refusal(otherwise)
 
 
-def _live_call(site: Site) -> Finding:
+def live_call(site: Site) -> Finding:
     number, choices = str(random.randrange(1000, 10000)), site.choices()
     try:
         with live_route(site) as ask:

@@ -28,8 +28,15 @@ def read_manifest(folder: Path) -> dict[str, Any]:
 
 def resolve_package(name: str, start: Path) -> Path | None:
     """Node's own look-up: the nearest node_modules, with links followed."""
-    candidates = (folder / "node_modules" / name for folder in (start, *start.parents))
-    return next((folder.resolve() for folder in candidates if os.path.isfile(folder / "package.json")), None)  # noqa: PTH113
+    for folder in _lineage(start):
+        if os.access(f"{folder}/node_modules/{name}/package.json", os.F_OK):
+            return Path(folder, "node_modules", name).resolve()
+    return None
+
+
+@cache
+def _lineage(folder: Path) -> list[str]:
+    return [str(each) for each in (folder, *folder.parents)]
 
 
 @dataclass(frozen=True)
@@ -38,6 +45,7 @@ class Host:
     path: Path
     kind: Literal["package", "checkout", "sealed", "desktop"]
     running_node: str | None = field(default=None, compare=False)
+    _copies: dict[str, list[Path]] = field(default_factory=dict, compare=False, repr=False)
 
     @classmethod
     def at(cls, path: Path) -> "Host | None":
@@ -72,8 +80,10 @@ class Host:
             return [self.path]
         if package in self._workspace:
             return [self._workspace[package]]
-        copies = (resolve_package(package, start) for start in self._starts)
-        return list(dict.fromkeys(copy for copy in copies if copy))
+        if package not in self._copies:
+            copies = (resolve_package(package, start) for start in self._starts)
+            self._copies[package] = list(dict.fromkeys(filter(None, copies)))
+        return self._copies[package]
 
     def read(self, package: str, file: str) -> bytes | None:
         if self.kind == "sealed":

@@ -171,8 +171,10 @@ def plan_uninstall(site: Site) -> Plan:
         if path.is_dir():
             plan.empty_folders.append(path)
         # Once DSH has made the profile, it has its patch file like any other.
-        elif plan.read(path) in (b"", b"[]\n") and not path.with_name("package.json").exists():
+        elif plan.read(path) in (b"", b"[]\n") and not (path.is_symlink() or path.with_name("package.json").exists()):
             plan.write(path, None)
+    if home.ours.exists() and not home.record.exists():  # an uninstall was killed while removing empty folders
+        plan.empty_folders += [home.profile_dir, home.plugin_dir.parent, home.profile_dir.parent]
     plan.write(home.trace, None)
     plugin.plan_remove_files(plan, home.ours, keep={home.record})
     plan.write(home.record, None)

@@ -131,10 +131,12 @@ def check_syntax(found: Survey) -> None:
 def invalid_files(node: str | None, files: dict[Path, str]) -> Iterator[Path]:
     """Node judges JavaScript. TypeScript, or anything without Node, only has to parse no worse than stock."""
     checks = {}
+    # NODE_OPTIONS could break the check, and NODE_EXTRA_CA_CERTS triples its time.
+    env = {name: value for name, value in os.environ.items() if not name.startswith("NODE_")}
     for path, code in files.items():
         if node and path.suffix == ".js":
             command = [node, "--input-type=module", "--check"]
-            checks[path] = subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL)
+            checks[path] = subprocess.Popen(command, env=env, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL)
         elif anchors.syntax_errors(code, path.suffix) > anchors.syntax_errors(_strip(path, code), path.suffix):
             yield path
     for path, check in checks.items():
@@ -188,7 +190,7 @@ def _proves(host: Host, name: str, suffix: str) -> bool | None:
     """None when the host has no file of this form to tell by."""
     proof = anchors.load_proof(name)
     code = next((host.read(proof.package, file) for file in proof.files if file.endswith(suffix)), None)
-    return None if code is None else bool(anchors.find(proof.rule, code.decode(), suffix))
+    return None if code is None else proof.holds(code.decode(errors="replace"), suffix)
 
 
 def _read(path: Path) -> str:

@@ -54,7 +54,7 @@ class Server:
 
     @property
     def profile(self) -> str:
-        return next(iter(self.option("--profile") + self.args), "web")
+        return next(filter(None, self.option("--profile") + self.args), "web")
 
     def __str__(self) -> str:
         ports = ", ".join(str(port) for _, port in listening(self.process)) or "none"
@@ -100,22 +100,23 @@ def servers(home: Path, pattern: str | None = None) -> list[Server]:
 def _candidates(pattern: str | None) -> Iterator[Server]:
     for pid in psutil.pids():
         with suppress(psutil.Error, OSError):
-            process = psutil.Process(pid)
-            exe = process.exe()
+            # The link is ten times quicker to ask than psutil, and every install asks it of every process.
+            exe = os.readlink(f"/proc/{pid}/exe") if sys.platform == "linux" else psutil.Process(pid).exe()  # noqa: PTH115
             if pattern:
+                process = psutil.Process(pid)
                 if pid != os.getpid() and pattern in " ".join(process.cmdline()):
-                    server = _read(process, exe)
+                    server = _read(process)
                     if server.host or listening(process):
                         yield server
-            elif Path(exe).name.lower().startswith(_RUNTIMES):
-                server = _read(process, exe)
+            elif exe.rpartition(os.sep)[2].lower().startswith(_RUNTIMES):
+                server = _read(psutil.Process(pid))
                 one_shot = server.args[:1] == ["plugin"] or any(arg.startswith("--dump-") for arg in server.args)
                 if server.host and not one_shot:
                     yield server
 
 
-def _read(process: psutil.Process, exe: str) -> Server:
-    argv, cwd, env = process.cmdline(), process.cwd(), process.environ()
+def _read(process: psutil.Process) -> Server:
+    exe, argv, cwd, env = process.exe(), process.cmdline(), process.cwd(), process.environ()
     if Path(exe).name.startswith(sealed.NAME_PREFIX):
         return Server(process, exe, argv, cwd, env, Host(Path(exe), "sealed"), 0)
     at = 1

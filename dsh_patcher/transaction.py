@@ -113,7 +113,7 @@ def _commit(change: Change) -> None:
             if _read(change.path) not in (change.before, change.after):
                 raise Outdated(f"{change.path} keeps being changed by another program. Run this again.")
             if change.after is None:
-                change.path.resolve().unlink(missing_ok=True)
+                change.path.unlink(missing_ok=True)
             else:
                 replace_file(change.path, change.after, change.like)
             if _read(change.path) != change.after:
@@ -125,7 +125,7 @@ def _commit(change: Change) -> None:
 def _undo(change: Change) -> None:
     # A full disk can defeat the undo too. Every prefix of a plan is safe, and a rerun finishes it.
     with suppress(OSError, Refusal):
-        _commit(Change(change.path, change.after, change.before, change.lock, change.like))
+        _commit(Change(change.path.resolve(), change.after, change.before, change.lock, change.like))
 
 
 def _make_folder(folder: Path, undo: ExitStack) -> None:

@@ -62,15 +62,20 @@ class Client:
     def select_model(self, session: str, provider: str, model: str) -> None:
         self.call("session.selectModel", sessionId=session, provider=provider, model=model)
 
-    def prompt(self, session: str, text: str, *pngs: bytes) -> None:
+    @staticmethod
+    def content(text: str, *pngs: bytes) -> list[dict[str, str]]:
         images = [{"type": "image", "mediaType": "image/png", "data": base64.b64encode(png).decode()} for png in pngs]
+        return [*images, {"type": "text", "text": text}]
+
+    def prompt(self, session: str, text: str, *pngs: bytes) -> None:
         identity = {"requestId": str(uuid.uuid4())} if self._has_login else {}
-        content = [*images, {"type": "text", "text": text}]
-        self.call("session.prompt", sessionId=session, mode="queue", content=content, **identity)
+        self.call("session.prompt", sessionId=session, mode="queue", content=self.content(text, *pngs), **identity)
+
+    def sessions(self) -> list[dict[str, Any]]:
+        return list(self.raw("session.list", {"args": {"_request": {}}} if self._has_login else {})["items"])
 
     def is_busy(self, session: str) -> bool:
-        listed = self.raw("session.list", {"args": {"_request": {}}} if self._has_login else {})
-        return any(item["sessionId"] == session and item["running"] for item in listed["items"])
+        return any(item["sessionId"] == session and item["running"] for item in self.sessions())
 
 
 class Dsh:

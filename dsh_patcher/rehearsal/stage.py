@@ -23,6 +23,8 @@ TEXT_ROUTE = ("scripted", "text-only")
 DEEPSEEK_ROUTE = ("deepseek-official", "deepseek-v4-pro")
 # Nothing else of the caller's reaches the throwaway DSH, so it has no key to spend.
 _INHERITED = ("PATH", "SYSTEMROOT", "COMSPEC", "PATHEXT", "LANG", "LD_LIBRARY_PATH")
+# Titles cost a request, and their row cannot be imported on some builds. The previewer adds seconds to a boot.
+_LEFT_OUT = ("session-title-llm", "ui-sidebar-documentpreview")
 
 Step = Callable[[Request], Reply]
 
@@ -62,8 +64,7 @@ class Stage(ExitStack):
             "DEEPSEEK_BASE_URL": self.text.url,
             "DEEPSEEK_SEARCH_BASE_URL": self.text.url,
         }
-        # Titles would cost a request of their own, and on some builds that row cannot be imported.
-        self.rows: list[dict[str, Any]] = [{"id": "session-title-llm", "disabled": True}]
+        self.rows: list[dict[str, Any]] = [{"id": row, "disabled": True} for row in _LEFT_OUT]
 
     def _text_model(self, request: Request) -> Reply:
         return self.steps.pop(0)(request) if self.steps else Reply("".join(request.tool_results[-1:]) or "Done.")

@@ -39,7 +39,7 @@ def restart(home: Home, pid: int | None, delay: float | None, force: bool, progr
             pattern = os.environ.get("DSH_PROCESS_PATTERN")
             server = _pick(home, pid, pattern)
             home, launch = replace(home, profile=server.profile if server.host else home.profile), Launch.of(server)
-            report.add("dsh", str(server))
+            report.add("process", str(server))
             report.findings += preflight.check(home, server, launch, force)
             if not report.ok:
                 only_doubts = all(each.state == preflight.DOUBT for each in report.findings if each.ok is False)

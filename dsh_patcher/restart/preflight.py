@@ -62,9 +62,12 @@ def _launch(server: Server, launch: Launch) -> Iterator[str]:
         major, minor = map(int, [*re.findall(r"\d+", version), "0", "0"][:2])
         if not (major >= 24 or (major == 22 and minor >= 19)):
             yield f"{launch.exe} is Node {version}, and DSH needs 22.19 or a later 22, or 24 and later"
-    entry = Path(launch.cwd, server.argv[server.entry_at])
-    if launch.argv == server.argv and server.entry_at and not entry.exists():
-        yield f"its entry file {entry} is gone; set DSH_RESTART_CMD"
+    if launch.argv == server.argv and not _names_its_entry(server, launch):
+        yield "its command line was overwritten, or names no entry file from its folder; set DSH_RESTART_CMD"
+
+
+def _names_its_entry(server: Server, launch: Launch) -> bool:
+    return not server.entry_at or Path(launch.cwd, *server.argv[server.entry_at :][:1]).is_file()
 
 
 def _settings(home: Home, server: Server) -> Iterator[str]:
@@ -87,7 +90,9 @@ def _layers(home: Home, server: Server, launch: Launch) -> Iterator[str]:
                 and not _resolves(home, server, layer, str(row.get("name")))
             ):
                 yield f"{layer.path} mounts {row.get('name')}, which is not there"
-    if not (server.host and shutil.which(server.exe) and Path(launch.cwd).is_dir()):
+    if not (
+        server.host and shutil.which(server.exe) and Path(launch.cwd).is_dir() and _names_its_entry(server, launch)
+    ):
         return
     # DSH itself composes the layers, with the same Node flags and overlays.
     flags = [flag for flag in server.argv[1 : server.entry_at + 1] if not flag.startswith("--inspect")]
