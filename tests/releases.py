@@ -58,8 +58,8 @@ def tools():
     return cached("tools", fill) / "bin"
 
 
-def run(programs, *command, **options):
-    env = os.environ | {"PATH": f"{programs}{os.pathsep}{os.environ['PATH']}"}
+def run(programs, *command, env=None, **options):
+    env = env or os.environ | {"PATH": f"{programs}{os.pathsep}{os.environ['PATH']}"}
     done = subprocess.run(command, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options)
     if done.returncode:
         raise RuntimeError(f"{command} failed:\n{done.stdout}")

@@ -27,5 +27,5 @@ if __name__ == "__main__":
     set_up()
     args = sys.argv[1:]
     script = args[:1] in (["demo"], ["benchmark"])
-    module = [f"tests.{args[0]}"] if script else ["pytest", "-n", "auto", "--dist", "loadfile", *args]
+    module = [f"tests.{args[0]}"] if script else ["pytest", "-n", "auto", "--dist", "loadgroup", *args]
     sys.exit(subprocess.run([PYTHON, "-m", *module], cwd=ROOT).returncode)
