@@ -332,6 +332,7 @@ def test_what_a_host_lacks_is_left_out_and_uninstall_removes_the_rest(browser, s
         settings = tab.open_settings()
         expect(settings).to_contain_text("Models")
         expect(settings).not_to_contain_text(re.compile("Vision|lugins"))
+        settings.get_by_role("button", name="Close").click()
         machine.run("uninstall")
         wait_until_unloaded(machine, PLUGIN)
     with open_tab(browser, machine) as tab:

@@ -41,11 +41,13 @@ window.__ModuleLoader__.load({
     }
     const STYLE = `
       .dpv-line { min-width: 0; overflow: hidden; text-overflow: ellipsis; white-space: nowrap }
-      .dpv-gist, .dpv-status { font-size: var(--dsh-content-font-size-secondary, 14px); color: var(--dsw-alias-label-tertiary) }
+      .dpv-gist, .dpv-status { font-size: var(--dsh-content-font-size-secondary, 14px); line-height: 24px;
+        color: var(--dsw-alias-label-tertiary) }
       .dpv-status { flex: none; max-width: 45% }
       .dpv-dot { flex: none; width: 2px; height: 2px; margin: 0 8px; border-radius: 1px; background: var(--dsw-alias-label-caption) }
-      .dpv-body { display: flex; flex-wrap: wrap; align-items: flex-start; gap: 12px 16px; margin: 4px 0 4px 4px; padding: 12px 14px; border: 1px solid var(--dsw-alias-border-l1);
-        border-radius: 12px; background: var(--dsw-alias-markdown-code-block); color: var(--dsw-alias-label-primary) }
+      .dpv-body { display: flex; flex-wrap: wrap; align-items: flex-start; gap: 12px 16px; margin: 4px 0 4px 4px; padding: 12px 14px;
+        border: 1px solid var(--dsw-alias-border-l1); border-radius: 12px;
+        background: var(--dsw-alias-markdown-code-block); color: var(--dsw-alias-label-primary) }
       .dpv-sections { display: grid; flex: 1 1 300px; gap: 10px; min-width: 0 }
       .dpv-text { max-height: 260px; overflow: auto; font-size: 13px; line-height: 20px; white-space: pre-wrap; overflow-wrap: anywhere }
       .dpv-label { font-size: 12px; line-height: 20px; color: var(--dsw-alias-label-tertiary) }

@@ -11,7 +11,7 @@ const FORMAT = 1
 /** In a profile with no web server this waits, and holds nothing up. @param {Context} ctx */
 export function servePicker(ctx) {
   ctx.inject(['connection', 'webServer'], (scope) => {
-    // From 0.1.5 the connection looks for the web server on its caller's context, where it does not see injected ones.
+    // From 0.1.5 rpc.handle uses a web server that it has not injected, and throws unless its caller's context has one.
     const caller = /** @type {any} */ (scope).extend({ webServer: scope.get('webServer') })
     // Releases with no login take settings from loopback only, and this is a setting.
     caller.get('connection').rpc?.handle('/dsh-patcher-vision', answer.bind(null, ctx), { authority: 'loopback' })
