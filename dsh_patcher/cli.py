@@ -21,7 +21,7 @@ from dsh_patcher.route import Wish
 _ALIASES = {"--restart": "restart", "--revert-patches": "revert"}
 _NEXT_STEP = {
     errno.ENOSPC: "Free some disk space, then run this again.",
-    errno.EACCES: "Check its owner and mode, then run this again.",
+    errno.EACCES: "Check its owner and mode (root's files need sudo), then run this again.",
     errno.EROFS: "Make it writable, then run this again.",
 }
 

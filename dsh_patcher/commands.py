@@ -4,6 +4,8 @@ import time
 from collections.abc import Callable
 
 from dsh_patcher import lifecycle, patches, plugin, status
+from dsh_patcher.config import Config
+from dsh_patcher.home import PLUGIN
 from dsh_patcher.lifecycle import Options, Site
 from dsh_patcher.report import Report
 from dsh_patcher.sandbox import refuse_if_sandboxed
@@ -37,6 +39,7 @@ def install(site: Site, options: Options, dry_run: bool) -> Report:
 
     done = "Installed, and read back." if plan.changes else "Already installed; nothing changed."
     step = "No restart is needed." if site.running else "DSH is not running, so no restart is needed: just start it."
+    step = "Quit the desktop app and open it again." if site.host.kind == "desktop" else step
     step = "A restart is needed: run `dsh-patcher --restart`." if restart_needed else step
     report.notes.append(f"{done} {step}" if report.ok else "The self-check failed; see the lines marked FAIL.")
     return report
@@ -54,6 +57,8 @@ def uninstall(site: Site, dry_run: bool) -> Report:
     report = _take_back(site, "uninstall", lifecycle.plan_uninstall, dry_run, keeps_patches=bool(others))
     if not dry_run:
         report.add("row, route and files", "removed", "a route that you wrote or edited stays")
+    if plugin.mounted_by_user(Config(Plan(), site.home)):
+        report.notes.append(f"You mounted {PLUGIN} yourself, so it stays. Remove it with `dsh plugin`, or its row.")
     if others:
         report.notes.append(f"The patches and the plugin's files stay, for the profile {', '.join(others)}.")
     return report
@@ -72,7 +77,12 @@ def _take_back(
     for host in hosts:
         patches.plan_revert(left := Plan(), host)
         state = "still patched" if left.changes else "holds no patch or backup of ours"
-        report.add("dsh", state, str(host), not left.changes)
+        # A build of patched source drops the markers, and only another build takes that code out.
+        built = [path for path in patches.gate_files(host) if b"dsh-patcher" in path.read_bytes()]
+        if built and not left.changes:
+            report.add("dsh", "needs a rebuild", f"{built[0]} was built from patched source, and is inert", None)
+        else:
+            report.add("dsh", state, str(host), not left.changes)
     if plan.changes and not all(map(patches.makes_placeholders, hosts)):
         report.notes.append(_OLD_CONVERSATIONS)
     if not plan.changes:

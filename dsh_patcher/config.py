@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from typing import Any
 from dsh_patcher import yamledit, yamltree
 from dsh_patcher.home import Home
 from dsh_patcher.host import SCOPE, read_manifest, resolve_package
+from dsh_patcher.locks import lock_for
 from dsh_patcher.report import Refusal
 from dsh_patcher.transaction import Plan
 from dsh_patcher.yamledit import KeyPath, Receipt
@@ -47,6 +49,8 @@ class ConfigFile:
             text = self.text
             root = yamltree.parse(text, not self.is_layer)
             if not self.is_layer:
+                if lone := re.search("\r(?!\n)", text):  # DSH reads settings with a stricter parser than layers
+                    raise YamlError(text, lone.start(), "a line ends in CR alone, where DSH needs LF or CRLF")
                 if not isinstance(root.data, dict | None):
                     raise YamlError(text, root.start, "DSH needs a mapping of sections here")
                 return root.data or {}
@@ -107,13 +111,13 @@ class Config:
 
     def __init__(self, plan: Plan, home: Home) -> None:
         self.plan, self.home = plan, home
-        profile_lock = home.profile_dir / "package.json.lock"
+        profile_lock = lock_for(home.manifest)
         self.profile_patch = ConfigFile(plan, home.profile_patch, True, profile_lock)
         self.home_patch = ConfigFile(plan, home.home_patch, True, profile_lock)
         self.layers = [self.profile_patch, self.home_patch]
         moved = dig(self.from_layers("settings"), "path")
         settings = Path(moved) if isinstance(moved, str) and Path(moved).is_absolute() else home.settings
-        self.settings = ConfigFile(plan, settings, False, Path(f"{settings}.lock"))
+        self.settings = ConfigFile(plan, settings, False, lock_for(settings))
         # Where newer DSH leaves settings.yaml after moving its sections into the profile.
         self.imported = ConfigFile(plan, Path(f"{home.settings}.imported"), False)
 

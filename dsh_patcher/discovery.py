@@ -59,6 +59,8 @@ def find_host(home: Home, running: list[Server], named: Path | None, remembered:
         raise NoHost(
             "No DSH was found: none runs for this home, and there is none on PATH, in this folder or in the package "
             "managers' folders. Start DSH and run this again, or name it with --host PATH."
+            + " For the desktop app, name its profile: `desktop`."
+            * Home(home.root, "desktop").profile_dir.exists()
         )
     if len(hosts) > 1:
         listed = "".join(f"\n  {host}" for host in hosts)

@@ -1,5 +1,6 @@
 """Proves by behaviour, on the user's own DSH, that a pasted image is answered."""
 
+import os
 import platform
 import random
 import re
@@ -53,6 +54,13 @@ def doctor(site: Site, live: bool) -> Report:
     if live:
         report.findings.append(live_call(site))
     report.data |= {"version": __version__, "python": platform.python_version(), "system": platform.platform()}
+    # People paste this into bug reports, and a home folder's name is often their own.
+    user_folder = str(Path.home()) + os.sep
+    for finding in report.findings:
+        finding.state, finding.detail = (
+            each.replace(user_folder, "~" + os.sep) for each in (finding.state, finding.detail)
+        )
+    report.data = {name: value.replace(user_folder, "~" + os.sep) for name, value in report.data.items()}
     if broken := [finding.subject for finding in report.findings if finding.ok is False]:
         report.notes.append(f"Not working: {', '.join(broken)}.")
     return report

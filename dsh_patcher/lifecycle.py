@@ -32,20 +32,29 @@ class Site:
 
     @cached_property
     def host(self) -> Host:
-        return find_host(self.home, self.running, self.named_host, self.choices().host)
+        try:
+            return find_host(self.home, self.running, self.named_host, self.choices().host)
+        except NoHost:
+            if len(recorded := self._recorded_hosts()) == 1:
+                return recorded[0]
+            raise
 
     def choices(self) -> Choices:
         return stored.load(Plan(), self.home.choices, Choices)
 
     def patched_hosts(self) -> list[Host]:
         """Every installation that we patched for this home, and the one that serves it now."""
-        recorded = [Host.at(Path(path)) for path in stored.load(Plan(), self.home.record, Record).hosts]
+        recorded = self._recorded_hosts()
         try:
             recorded.append(self.host)
         except Refusal as refusal:
             if self.named_host or not (isinstance(refusal, NoHost) or self.home.record.exists()):
                 raise
-        return list(dict.fromkeys(host for host in recorded if host))
+        return list(dict.fromkeys(recorded))
+
+    def _recorded_hosts(self) -> list[Host]:
+        paths = stored.load(Plan(), self.home.record, Record).hosts
+        return [host for path in paths if (host := Host.at(Path(path)))]
 
 
 @dataclass(frozen=True)
@@ -64,9 +73,8 @@ def carry_out(home: Home, make_plan: Callable[[], Plan], dry_run: bool = False) 
             plan = make_plan()
             if dry_run:
                 break
-            config = Config(Plan(), home)
-            for lock in filter(None, (config.settings.lock, config.profile_patch.lock)):
-                locks.clear_if_dead(lock)
+            for guarded in (home.settings, home.manifest):
+                locks.clear_if_dead(locks.lock_for(guarded))
             try:
                 plan.apply()
                 break
@@ -84,13 +92,15 @@ def plan_install(site: Site, options: Options) -> Plan:
     record = stored.load(plan, home.record, Record)
     earlier = stored.load(plan, home.choices, Choices)
     given = {name: value for name in ("mode", "patches", "row") if (value := getattr(options, name)) is not None}
-    choices = replace(earlier, paste=True, host=str(site.host.path) if site.named_host else earlier.host, **given)
+    choices = replace(earlier, paste=True, **given)
+    if site.named_host:  # as it was given, so that a link follows an upgrade
+        choices.host = str(site.named_host.expanduser().absolute())
 
     if choices.patches:
         _plan_patches(plan, site.host, record)
     plugin.refuse_same_tool(config)
-    wants_row = choices.row and not plugin.mounted_by_user(config)
-    if wants_row:
+    wants_row = (choices.row or plugin.has_row(config)) and not plugin.mounted_by_user(config)
+    if wants_row or plugin.has_users_row(config):
         plugin.plan_files(plan, home)
 
     routes = Routes(site.host, config, record)
@@ -98,8 +108,7 @@ def plan_install(site: Site, options: Options) -> Plan:
     route = routes.choose(options.route, earlier, has_bailian_key)
     routes.put(route)
     stored.save(plan, home.choices, replace(choices, provider=route.provider, model=route.model))
-    if wants_row or plugin.mounted_by_user(config):
-        plugin.plan_row(config, wants_row)
+    plugin.plan_row(config, wants_row)
     if earlier.provider != route.provider:
         _plan_remove_route(routes, earlier.provider)
 
@@ -166,7 +175,8 @@ def plan_uninstall(site: Site) -> Plan:
         return plan
 
     plan = plan_switch_off(site)
-    plugin.plan_remove_files(plan, home.plugin_dir)
+    if not plugin.has_users_row(Config(plan, home)):  # a row without its files would stop the boot
+        plugin.plan_remove_files(plan, home.plugin_dir)
     for path in (home.root / name for name in stored.load(plan, home.record, Record).created):
         if path.is_dir():
             plan.empty_folders.append(path)

@@ -38,6 +38,10 @@ def exclusive(home: Path) -> Iterator[None]:
         os.close(descriptor)
 
 
+def lock_for(file: Path) -> Path:
+    return file.with_name(file.name + ".lock")
+
+
 @contextmanager
 def writer_lock(lock: Path) -> Iterator[None]:
     """DSH's protocol: a sibling file made with exclusive create, holding the pid."""

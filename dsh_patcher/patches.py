@@ -69,7 +69,8 @@ def makes_placeholders(host: Host) -> bool:
 def survey(host: Host) -> Survey:
     found = Survey(host, makes_placeholders(host))
     if not host.editable:
-        found.obstacles.append(f"the files of a {host.kind} DSH cannot be edited")
+        unread = "the desktop app's code cannot be read or edited, so check this by pasting an image"
+        found.obstacles.append(unread if host.kind == "desktop" else "a sealed executable cannot be edited")
         return found
     files = gate_files(host)
     _refuse_other_patcher(host, list(files))
@@ -162,7 +163,7 @@ def plan_file(plan: Plan, path: Path, code: str) -> None:
         plan.write(backup, stock.encode(), like=path)
     plan.write(path, code.encode(), shown=True)
     if code == stock:
-        plan.write(backup, None)
+        plan.write(backup, None, like=path)
 
 
 def writable(path: Path) -> bool:

@@ -58,11 +58,13 @@ def plan_remove_files(plan: Plan, folder: Path, keep: set[Path] | None = None) -
 
 
 def mounted_by_user(config: Config) -> bool:
-    """As a bundle, by `dsh plugin add`, or by a row that is not ours."""
+    return PLUGIN in config.bundles or has_users_row(config)
+
+
+def has_users_row(config: Config) -> bool:
+    """A row that names the plugin, but has another id than ours or stands in another file."""
     rows = [(layer, row) for layer in config.layers for _, row in layer.inserted() if row.get("name") == PLUGIN]
-    return PLUGIN in config.bundles or any(
-        layer != config.profile_patch or it.get("id") != PLUGIN for layer, it in rows
-    )
+    return any(layer != config.profile_patch or row.get("id") != PLUGIN for layer, row in rows)
 
 
 def has_row(config: Config) -> bool:

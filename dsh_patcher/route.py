@@ -39,7 +39,7 @@ class Wish:
             raise ValueError("--api-key-env takes the name of a variable, such as BAILIAN_API_KEY, and never the key.")
         if self.base_url is not None:
             url = urlsplit(self.base_url)
-            if url.scheme not in ("http", "https") or not url.hostname or re.search(r"[\s@?#]", self.base_url):
+            if url.scheme not in ("http", "https") or not url.hostname or re.search(r"[^!-~]|[@?#]", self.base_url):
                 raise ValueError("--base-url takes an http(s) address with no password or query. See --api-key-env.")
 
 

@@ -120,5 +120,6 @@ def _running(site: Site, server: Server) -> Finding:
     elif patched_since and not survey.makes_placeholders:  # a newer DSH is opened at run time meanwhile
         cause = "it started before its files last changed"
     else:
-        return Finding("running DSH", "up to date", f"{server} has loaded build {loaded['build']}")
+        meanwhile = "; paste is opened at run time until its next start" * (patched_since and survey.admission_patched)
+        return Finding("running DSH", "up to date", f"{server} has loaded build {loaded['build']}{meanwhile}")
     return Finding("running DSH", "restart needed", f"{server}: {cause}; run `dsh-patcher --restart`", False)

@@ -5,7 +5,7 @@ import os
 import stat
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from dsh_patcher import locks
@@ -28,6 +28,9 @@ class Change:
     like: Path | None = None  # whose mode and owner a new file takes
     shown: bool = False  # whether a dry run shows its text
 
+    def inverse(self) -> "Change":
+        return replace(self, path=self.path.resolve(), before=self.after, after=self.before)
+
 
 @dataclass
 class Plan:
@@ -48,6 +51,9 @@ class Plan:
         if before != after:
             self.changes.append(Change(path, before, after, lock, like, shown))
             self._contents[path] = after
+
+    def inverse(self) -> "Plan":
+        return Plan([change.inverse() for change in reversed(self.changes)])
 
     def diff(self) -> str:
         return "\n".join(line for change in self.changes for line in _diff(change))
@@ -125,7 +131,7 @@ def _commit(change: Change) -> None:
 def _undo(change: Change) -> None:
     # A full disk can defeat the undo too. Every prefix of a plan is safe, and a rerun finishes it.
     with suppress(OSError, Refusal):
-        _commit(Change(change.path.resolve(), change.after, change.before, change.lock, change.like))
+        _commit(change.inverse())
 
 
 def _make_folder(folder: Path, undo: ExitStack) -> None:

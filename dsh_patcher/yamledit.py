@@ -195,7 +195,7 @@ def _lines_at(text: str, offset: int, lines: list[str]) -> str:
 
 def _flow(value: Any) -> str:
     """JSON, which is also YAML, so that a file in JSON style stays JSON and text stays text."""
-    return json.dumps(value)
+    return json.dumps(value, ensure_ascii=False)
 
 
 def _inline(value: Any) -> str:

@@ -23,6 +23,11 @@ _DASH = re.compile(rf"{_GAP}(?:[&!]\S*+{_GAP})*+-")
 _COLON = re.compile(rf"{_GAP}:")
 # YAML 1.2, and so DSH, reads these as plain characters; ruamel takes them for line breaks or rejects them.
 _STAND_INS = dict.fromkeys([*range(0x7F, 0xA0), 0x2028, 0x2029], "_")
+_LOOK_ALIKES = {
+    r"(?<![\w-])\t(?![\t ]*[\"'\]}])": "indented with a tab, where YAML needs spaces",
+    ":?[\xa0\u3000]": "a no-break or full-width space, where YAML needs a plain one",
+    "\uff1a": "a full-width colon, where YAML needs a plain one",
+}
 
 
 class YamlError(Exception):
@@ -94,6 +99,10 @@ class _Builder:
         except MarkedYAMLError as error:
             # Only the problem's first words: the rest quotes the file, which may hold a secret.
             cause = re.sub(r",? but (found|got).*", "", error.problem)
+            # People cannot see these, and the parser only stumbles on the line after.
+            for character, name in _LOOK_ALIKES.items():
+                if found := re.search(rf"^[ -]*[\w-]*{character}", self.text[: error.problem_mark.index], re.M):
+                    raise YamlError(self.text, found.end(), f"not valid YAML ({name})") from None
             raise YamlError(self.text, error.problem_mark.index, f"not valid YAML ({cause})") from None
         except ReaderError as error:
             raise YamlError(self.text, error.position, "a control character, as in a file saved as UTF-16") from None

@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from dsh_patcher.config import ROUTES, Config
 from dsh_patcher.host import Host
 from dsh_patcher.rehearsal.stage import TEXT_ROUTE, VISION_ANSWER, Stage, follow_pointer, picture
@@ -90,3 +92,9 @@ def write(path, content):
     path.unlink(missing_ok=True)
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
     return path
+
+
+def oldest_and_newest(group):
+    """Parameters for a fixture that a file's tests share. Each keeps its tests on one worker, in order."""
+    versions = (releases.OLDEST, releases.NEWEST)
+    return [pytest.param(version, marks=pytest.mark.xdist_group(f"{group}-{version}")) for version in versions]

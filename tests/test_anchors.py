@@ -54,6 +54,13 @@ def test_a_checkout_is_patched_in_both_forms_and_never_at_a_near_miss(oldest, ch
     assert sources(checkout) == stock
 
 
+def test_revert_says_when_a_build_has_copied_our_code_without_its_markers(oldest, checkout):
+    oldest.run("install")
+    source = checkout / "packages/group/mcp-client/src/tools.ts"
+    write(source.parents[1] / "lib/index.js", re.sub(r"/\*.*?\*/", "", source.read_text()))
+    assert oldest.states("revert", code=0)["dsh"].startswith("needs a rebuild")
+
+
 def test_patches_are_taken_out_once_the_core_proves_them_needless(oldest, checkout):
     oldest.run("install")
     write_fixture(checkout, "later-gates.ts")
@@ -97,6 +104,7 @@ def test_revert_keeps_other_edits_needs_no_backup_and_never_restores_a_stale_one
     write(edited, edited.read_bytes() + b"// another tool\n")
     write(upgraded, stock[upgraded] + b"// a later release\n")
     Path(f"{bare}{BACKUP}").unlink()
+    write(oldest.home.profile_patch, "- [broken")
     oldest.run("--revert-patches")
     assert edited.read_bytes() == stock[edited] + b"// another tool\n"
     assert upgraded.read_bytes() == stock[upgraded] + b"// a later release\n"

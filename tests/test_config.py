@@ -115,6 +115,7 @@ def test_routes_in_the_home_patch_hide_the_profiles_so_ours_joins_them(newest):
     ("file", "content", "cause"),
     [
         ("settings.yaml", f"a: 1\nb: [{KEY}\nc: 2\n", "line 3: not valid YAML"),
+        ("settings.yaml", "a:\r  b: 1\r", "line 1: a line ends in CR alone"),
         ("settings.yaml", "- a\n", "line 1: DSH needs a mapping"),
         ("settings.yaml", "a: 1\n# 中文\n".encode("gbk"), "line 2: not UTF-8"),
         ("settings.yaml", "a: 1\n".encode("utf-16"), "line 1: not UTF-8"),

@@ -37,7 +37,8 @@ def test_doctor_names_the_step_when_a_patch_applies_cleanly_and_does_nothing(old
 
 
 def test_doctor_without_an_install_breaks_at_admission(oldest):
-    assert "Not working: " in (said := oldest.run("doctor", code=1)) and said.rstrip().endswith("admitted.")
+    report = json.loads(oldest.run("doctor", "--json", code=1))
+    assert report["notes"][-1].endswith("admitted.") and report["home"] == "~/.dsh"
 
 
 def test_doctor_reports_a_missing_key_a_clash_and_a_running_dsh_that_is_too_old(oldest):

@@ -97,10 +97,10 @@ def test_describe_mode_asks_once_and_sends_the_same_bytes_ever_after(machine):
     history = chat.say(picture("two"))[0].body["messages"]
     assert "could not be described" in str(history)
 
-    machine.vision.script = lambda _: Reply("Mended")
+    machine.vision.script = lambda _: Reply("Mended", truncated=True)
     restart(machine)
     with_images = [each["content"] for each in history if "Description 1" in str(each) or "be described" in str(each)]
     sent_now = [each["content"] for each in chat.say()[0].body["messages"]]
     assert len(with_images) == 2 and all(each in sent_now for each in with_images) and len(machine.vision.requests) == 2
-    assert "Mended" in chat.say(picture("two"))[0].text  # pasting again tries again
+    assert "Mended [cut off here]" in chat.say(picture("two"))[0].text  # pasting again tries again
     assert not any(request.images for request in machine.text.requests)

@@ -4,6 +4,7 @@ import json
 import shutil
 import sys
 import venv
+from pathlib import Path
 
 import pytest
 
@@ -186,6 +187,31 @@ def test_the_plugin_added_as_a_bundle_boots_beside_our_row_which_install_then_ta
         image_path=str(write(machine.folder / "big", picture(size=(2500, 2000))))
     )
     machine.states(code=0)
+
+
+def test_a_row_of_the_users_own_gets_the_plugins_files_and_never_loses_them(oldest):
+    write(oldest.home.home_patch, "- insert: [{id: eyes, name: dsh-patcher-vision}]\n")
+    oldest.install()
+    assert not oldest.home.profile_patch.exists() and "it stays" in oldest.run("uninstall")
+    assert oldest.boot()
+
+
+def test_under_sudo_the_home_is_the_callers(oldest):
+    env = {"SUDO_USER": "nobody", "HOME": Path("~root").expanduser(), "DSH_HOME": None}
+    assert json.loads(oldest.run("status", "--json", code=1, env=env))["home"] == str(
+        Path("~nobody/.dsh").expanduser().resolve()
+    )
+
+
+def test_the_desktop_profile_is_installed_without_touching_any_dsh(newest):
+    write(newest.home.root / "profiles/desktop/package.json", "{}")
+    before = newest.snapshot()
+    said = newest.run("install", "desktop")
+    assert (
+        "check this by pasting" in said
+        and "Quit the desktop app" in said
+        and newest.snapshot().items() > before.items()
+    )
 
 
 def test_route_only_adds_no_row(oldest):

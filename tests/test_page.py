@@ -16,8 +16,7 @@ from dsh_patcher.home import PLUGIN
 from dsh_patcher.rehearsal.driver import wait_for
 from dsh_patcher.rehearsal.scripted import Reply
 from dsh_patcher.rehearsal.stage import DEEPSEEK_ROUTE, TOOL, VISION_ANSWER, follow_pointer, picture
-from tests import releases
-from tests.machine import KEY, write
+from tests.machine import KEY, oldest_and_newest, write
 
 OFFLINE = "--disable-background-networking --disable-component-update --disable-sync --disable-quic --no-first-run"
 INSTALLED = {"provider": "bailian", "model": "qwen3.8-max"}
@@ -162,7 +161,7 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE.split())
 
 
-@pytest.fixture(scope="module", params=[releases.OLDEST, releases.NEWEST])
+@pytest.fixture(scope="module", params=oldest_and_newest("page"))
 def shared_tab(request, browser, open_machine):
     with open_machine(request.param, "page") as machine:
         machine.install()

@@ -238,7 +238,9 @@ def test_a_dsh_that_prints_its_ready_line_and_then_dies_is_not_called_healthy(ol
         const lit = existsSync({json.dumps(str(fuse))})
         export function apply() {{ if (lit) setTimeout(() => process.exit(3), 2000) }}""",
     )
+    oldest.install()
     oldest.boot()
     fuse.touch()
-    assert "DSH is down" in oldest.run("--restart", code=1)
+    assert "DSH is down, with and without" in oldest.run("--restart", code=1)
+    assert "nothing changed" in oldest.run("install")  # our changes were not the cause, and are back
     assert "dsh web: http" in log_file(oldest.home).read_text()

@@ -15,8 +15,7 @@ from dsh_patcher.presets import PRESETS, Preset
 from dsh_patcher.rehearsal.driver import wait_for
 from dsh_patcher.rehearsal.scripted import POINTER, Reply
 from dsh_patcher.rehearsal.stage import DEEPSEEK_ROUTE, VISION_ANSWER, picture
-from tests import releases
-from tests.machine import KEY, write
+from tests.machine import KEY, oldest_and_newest, write
 
 RED, BLUE = picture("A", (300, 200), "red"), picture("B", (200, 300), "blue")
 
@@ -46,10 +45,7 @@ def site():
         server.shutdown()
 
 
-@pytest.fixture(
-    scope="module",
-    params=[pytest.param(each, marks=pytest.mark.xdist_group(each)) for each in (releases.OLDEST, releases.NEWEST)],
-)
+@pytest.fixture(scope="module", params=oldest_and_newest("tool"))
 def booted(request, open_machine, site):
     with open_machine(request.param) as machine:
         machine.add_route()

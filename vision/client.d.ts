@@ -1,4 +1,4 @@
-// The parts of DSH's page that client.js uses, and what it exchanges with lib/web.js.
+// The parts of DSH's page that client.js uses, and what it exchanges with lib/picker.js.
 
 interface Window {
   __ModuleLoader__: { load(module: { id: string; factory(fromHost: (name: string) => any): object }): void }

@@ -6,7 +6,7 @@ window.__ModuleLoader__.load({
   factory(fromHost) {
     const ID = 'dsh-patcher-vision'
     const TOOL = 'deepseek_vision'
-    /** English, then Chinese. Keys in capitals are the refusals of lib/web.js. */
+    /** English, then Chinese. Keys in capitals are the refusals of lib/picker.js. */
     const WORDS = {
       vision: ['Vision', '视觉'],
       evidence: ['Evidence', '证据'],

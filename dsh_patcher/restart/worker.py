@@ -68,15 +68,16 @@ class Restart:
 
     def rescue(self, failure: str) -> None:
         site = lifecycle.Site(self.home, Path(self.host) if self.host else None)
-        failure += f" (see {log_file(self.home)})"
-        if not lifecycle.carry_out(self.home, lambda: lifecycle.plan_switch_off(site)).changes:
-            return self.report("failed", f"DSH is down, and has no change of ours: {failure}")
+        see_log = f"See {log_file(self.home)}"
+        switched_off = lifecycle.carry_out(self.home, lambda: lifecycle.plan_switch_off(site))
+        if not switched_off.changes:
+            return self.report("failed", f"DSH is down, and holds no change of ours: {failure}. {see_log}")
         try:
             detail = f"DSH did not come up: {failure}. It runs again with dsh-patcher's changes switched off"
-            self.report("rescued", detail + "; `dsh-patcher install` switches them on", *self.bring_up())
+            self.report("rescued", f"{detail}; `dsh-patcher install` switches them on. {see_log}", *self.bring_up())
         except Unhealthy as again:
-            detail = f"DSH is down, also with dsh-patcher's changes switched off: {again} (see {log_file(self.home)})"
-            self.report("failed", detail + ". Mend that, run `dsh-patcher install`, and start DSH")
+            lifecycle.carry_out(self.home, switched_off.inverse)
+            self.report("failed", f"DSH is down, with and without dsh-patcher's changes: {again}. {see_log}")
 
     def successors(self) -> list[psutil.Process]:
         found = [server for server in servers(self.home.root, self.pattern) if server.process not in self.bystanders]
@@ -181,7 +182,7 @@ def main() -> None:
     try:
         restart.run(job["delay"])
     except (Refusal, OSError, psutil.Error, subprocess.SubprocessError) as error:
-        restart.report("failed", str(error))
+        restart.report("failed", f"{error}. DSH is {'still running' if alive(old) else 'down: start it by hand'}")
 
 
 if __name__ == "__main__":

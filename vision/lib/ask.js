@@ -86,7 +86,7 @@ export async function ask(ctx, { route, pictures, prompt, signal }, facts) {
   if (signal?.aborted) throw new Failure('ABORTED', 'The call was cancelled.')
   if (finish?.kind === 'max-tokens') {
     const advice = `was cut off at its limit of ${maxTokens} tokens. Ask fewer or narrower questions.`
-    throw new Failure('TRUNCATED', `${subject} ${advice} Its incomplete answer:\n${answer}`)
+    throw new Failure('TRUNCATED', `${subject} ${advice} Its incomplete answer:\n${answer}`, answer)
   }
   if (finish?.failure || !answer) {
     const code = deadline.aborted ? 'TIMEOUT' : (finish?.failure?.code ?? 'EMPTY_RESPONSE')
@@ -122,5 +122,8 @@ export function tooManyImages() {
 
 /** Providers sometimes quote the key back in an error. @param {string} message */
 function withoutSecrets(message) {
+  for (const [name, value = ''] of Object.entries(process.env)) {
+    if (/KEY|PASSWORD|SECRET|TOKEN/i.test(name) && value.length > 3) message = message.replaceAll(value, '[hidden]')
+  }
   return message.replace(/\bsk-[\w*-]+|Bearer \S+|[\w.+/=-]{24,}/g, '[hidden]').slice(0, 400)
 }

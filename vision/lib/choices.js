@@ -5,7 +5,7 @@ import { basename, join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 
 /** @type {Choices} */
-const NOTHING_CHOSEN = { provider: '', model: '', mode: 'tool', paste: false, max_tokens: 4000, timeout: 0 }
+const DEFAULTS = { provider: '', model: '', mode: 'tool', paste: true, max_tokens: 4000, timeout: 0 }
 
 /** @param {Context} ctx @param {string[]} names */
 export function inHome(ctx, ...names) {
@@ -20,8 +20,8 @@ export function choicesFile(ctx) {
 /** @param {Context} ctx @returns {Choices} */
 export function readChoices(ctx) {
   try {
-    return { ...NOTHING_CHOSEN, ...JSON.parse(new TextDecoder().decode(readFileSync(choicesFile(ctx)))) }
+    return { ...DEFAULTS, ...JSON.parse(new TextDecoder().decode(readFileSync(choicesFile(ctx)))) }
   } catch {
-    return NOTHING_CHOSEN
+    return { ...DEFAULTS, paste: false } // with no route, a pasted image could not be looked at
   }
 }
