@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 # Stored format: /*dsh-patcher[ANCHOR CHECK*/TEXT/*]dsh-patcher*/. Every later release must strip it.
 _INSERTION = re.compile(r"/\*dsh-patcher\[([\w-]+) (\w+)\*/((?:(?!/\*dsh-patcher\[).)*?)/\*\]dsh-patcher\*/", re.S)
 _MARKER = re.compile(r"/\*dsh-patcher\[|/\*\]dsh-patcher\*/")
+_YAML = YAML(typ="safe")
 # In the order of writing: an adapter must swap images before anything lets one in.
 ROLES = ("adapter", "guard", "extra", "admission")
 
@@ -76,7 +77,7 @@ class Anchor:
 
 @cache
 def _load(name: str) -> Any:
-    return YAML(typ="safe").load((DATA / "anchors" / name).read_bytes())
+    return _YAML.load((DATA / "anchors" / name).read_bytes())
 
 
 @cache

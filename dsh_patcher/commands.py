@@ -103,5 +103,7 @@ def _changed(plan: Plan) -> list[str]:
 
 
 def _dry_run(plan: Plan) -> Report:
+    from dsh_patcher.diff import diff
+
     verdict = "Dry run: nothing was written." if plan.changes else "Dry run: there is nothing to change."
-    return Report(notes=[plan.diff(), verdict], data={"would_change": _changed(plan)})
+    return Report(notes=[diff(plan), verdict], data={"would_change": _changed(plan)})

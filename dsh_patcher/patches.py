@@ -3,8 +3,6 @@
 import os
 import shlex
 import stat
-import subprocess
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -14,6 +12,7 @@ from dsh_patcher import anchors
 from dsh_patcher.anchors import Anchor, NotRecognised
 from dsh_patcher.host import Host
 from dsh_patcher.report import Refusal
+from dsh_patcher.syntax import invalid_files
 from dsh_patcher.transaction import Plan
 
 BACKUP = ".dsh-patcher.orig"
@@ -127,23 +126,6 @@ def check_syntax(found: Survey) -> None:
     for path in invalid_files(found.host.node, edits):
         anchor = next(gate.anchor for gate in found.gates if gate.path == path)
         found.obstacles.append(f"{_name(found.host, anchor)}: {path} would not parse once patched")
-
-
-def invalid_files(node: str | None, files: dict[Path, str]) -> Iterator[Path]:
-    """Node judges JavaScript. TypeScript, or anything without Node, only has to parse no worse than stock."""
-    checks = {}
-    # NODE_OPTIONS could break the check, and NODE_EXTRA_CA_CERTS triples its time.
-    env = {name: value for name, value in os.environ.items() if not name.startswith("NODE_")}
-    for path, code in files.items():
-        if node and path.suffix == ".js":
-            command = [node, "--input-type=module", "--check"]
-            checks[path] = subprocess.Popen(command, env=env, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL)
-        elif anchors.syntax_errors(code, path.suffix) > anchors.syntax_errors(_strip(path, code), path.suffix):
-            yield path
-    for path, check in checks.items():
-        check.communicate(files[path].encode())
-        if check.returncode:
-            yield path
 
 
 def plan_patches(plan: Plan, found: Survey) -> None:

@@ -1,5 +1,7 @@
 """Finds the DSH processes of a home, by their entry file."""
 
+from __future__ import annotations
+
 import os
 import sys
 import time
@@ -8,12 +10,15 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
-
-import psutil
+from typing import TYPE_CHECKING
 
 from dsh_patcher import sealed
 from dsh_patcher.home import home_named_by
 from dsh_patcher.host import Host
+
+# psutil is imported where it is used: it takes a seventh of a rerun's time, and with no Node running it is not needed.
+if TYPE_CHECKING:
+    import psutil
 
 _RUNTIMES = ("node", "bun", sealed.NAME_PREFIX)
 _NODE_FLAGS_WITH_VALUE = {"-r", "--require", "--import", "--loader", "--experimental-loader", "-C", "--conditions"}
@@ -26,6 +31,7 @@ class Server:
     """A running DSH. Its psutil.Process remembers the start time, so a reused pid is never signalled."""
 
     process: psutil.Process
+    parent: int
     exe: str
     argv: list[str]
     cwd: str
@@ -41,6 +47,8 @@ class Server:
     def started(self) -> float:
         if sys.platform != "linux":
             return self.process.create_time()
+        import psutil
+
         # psutil adds the boot time, which Linux rounds down to a whole second.
         return self.process.create_time() - psutil.boot_time() + time.time() - time.clock_gettime(time.CLOCK_BOOTTIME)
 
@@ -62,6 +70,8 @@ class Server:
 
 
 def alive(process: psutil.Process) -> bool:
+    import psutil
+
     try:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
@@ -70,6 +80,8 @@ def alive(process: psutil.Process) -> bool:
 
 def alive_since(pid: int, moment: float) -> bool:
     """Whether the pid still belongs to a process that existed at that moment."""
+    import psutil
+
     try:
         process = psutil.Process(pid)
         return alive(process) and process.create_time() < moment + 2  # start times are rounded
@@ -78,6 +90,8 @@ def alive_since(pid: int, moment: float) -> bool:
 
 
 def listening(process: psutil.Process) -> list[tuple[str, int]]:
+    import psutil
+
     with suppress(psutil.Error):
         sockets = process.net_connections("tcp")
         return [(each.laddr.ip, each.laddr.port) for each in sockets if each.status == psutil.CONN_LISTEN]
@@ -86,39 +100,44 @@ def listening(process: psutil.Process) -> list[tuple[str, int]]:
 
 def servers(home: Path, pattern: str | None = None) -> list[Server]:
     """The home's DSH processes; or, given a pattern, its processes whose command line holds that text."""
-    found = [server for server in _candidates(pattern) if home_named_by(server.env, Path(server.cwd)) == home]
-    parents = {}
-    for server in found:
-        with suppress(psutil.Error):
-            parents[server.pid] = server.process.ppid()
+    pids = [pid for pid, program in _programs() if pattern or program.lower().startswith(_RUNTIMES)]
+    found = [server for pid in pids if (server := _server(pid, pattern))]
+    found = [server for server in found if home_named_by(server.env, Path(server.cwd)) == home]
     if pattern:  # a wrapper mentions whatever it launches
-        return [server for server in found if server.pid not in parents.values()]
+        return [server for server in found if all(other.parent != server.pid for other in found)]
     # The sealed executable runs its helpers as copies of itself.
-    return [server for server in found if server.pid in parents and parents[server.pid] not in parents]
+    return [server for server in found if all(other.pid != server.parent for other in found)]
 
 
-def _candidates(pattern: str | None) -> Iterator[Server]:
-    for pid in psutil.pids():
-        with suppress(psutil.Error, OSError):
-            # The link is ten times quicker to ask than psutil, and every install asks it of every process.
-            exe = os.readlink(f"/proc/{pid}/exe") if sys.platform == "linux" else psutil.Process(pid).exe()  # noqa: PTH115
-            if pattern:
-                process = psutil.Process(pid)
-                if pid != os.getpid() and pattern in " ".join(process.cmdline()):
-                    server = _read(process)
-                    if server.host or listening(process):
-                        yield server
-            elif exe.rpartition(os.sep)[2].lower().startswith(_RUNTIMES):
-                server = _read(psutil.Process(pid))
-                one_shot = server.args[:1] == ["plugin"] or any(arg.startswith("--dump-") for arg in server.args)
-                if server.host and not one_shot:
-                    yield server
+def _programs() -> Iterator[tuple[int, str]]:
+    if sys.platform == "linux":
+        for name in filter(str.isdigit, os.listdir("/proc")):  # noqa: PTH208
+            with suppress(OSError):
+                yield int(name), os.readlink(f"/proc/{name}/exe").rpartition("/")[2]  # noqa: PTH115
+    else:
+        import psutil
+
+        yield from ((each.pid, Path(each.info["exe"] or "").name) for each in psutil.process_iter(["exe"]))
+
+
+def _server(pid: int, pattern: str | None) -> Server | None:
+    import psutil
+
+    with suppress(psutil.Error, OSError):
+        process = psutil.Process(pid)
+        if pattern and (pid == os.getpid() or pattern not in " ".join(process.cmdline())):
+            return None
+        server = _read(process)
+        one_shot = server.args[:1] == ["plugin"] or any(arg.startswith("--dump-") for arg in server.args)
+        if (server.host and not one_shot) or (pattern and listening(process)):
+            return server
+    return None
 
 
 def _read(process: psutil.Process) -> Server:
     exe, argv, cwd, env = process.exe(), process.cmdline(), process.cwd(), process.environ()
     if Path(exe).name.startswith(sealed.NAME_PREFIX):
-        return Server(process, exe, argv, cwd, env, Host(Path(exe), "sealed"), 0)
+        return Server(process, process.ppid(), exe, argv, cwd, env, Host(Path(exe), "sealed"), 0)
     at = 1
     while at < len(argv) and argv[at].startswith("-") and argv[at] not in _NODE_FLAGS_WITHOUT_SCRIPT:
         at += 2 if argv[at] in _NODE_FLAGS_WITH_VALUE else 1
@@ -127,4 +146,4 @@ def _read(process: psutil.Process) -> Server:
         script = env["pm_exec_path"]  # pm2 loads the entry from a script of its own, and rewrites the command line
     entry = Path(cwd, script)
     host = Host.at(entry) if entry.is_file() else None
-    return Server(process, exe, argv, cwd, env, host and replace(host, running_node=exe), at)
+    return Server(process, process.ppid(), exe, argv, cwd, env, host and replace(host, running_node=exe), at)

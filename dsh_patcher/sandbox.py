@@ -2,7 +2,6 @@
 
 import os
 import re
-import tempfile
 from pathlib import Path
 
 from dsh_patcher.processes import servers
@@ -23,6 +22,8 @@ def refuse_if_sandboxed(home: Path, command: str) -> None:
 
 
 def _can_write(folder: Path) -> bool:
+    import tempfile
+
     try:
         with tempfile.TemporaryFile(dir=next(each for each in (folder, *folder.parents) if each.exists())):
             return True

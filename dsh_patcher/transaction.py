@@ -1,9 +1,7 @@
 """The one place that changes files. A plan is ordered so that DSH works after any prefix of it."""
 
-import difflib
 import os
 import stat
-from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -55,9 +53,6 @@ class Plan:
     def inverse(self) -> "Plan":
         return Plan([change.inverse() for change in reversed(self.changes)])
 
-    def diff(self) -> str:
-        return "\n".join(line for change in self.changes for line in _diff(change))
-
     def apply(self) -> None:
         """Make every change, read each back, and on any failure undo what was done."""
         self._clear_leftovers()
@@ -71,7 +66,7 @@ class Plan:
             _remove_if_empty(folder)
 
     def _clear_leftovers(self) -> None:
-        for folder in {path.resolve().parent for path in self._contents}:
+        for folder in {(path.resolve() if path.is_symlink() else path).parent for path in self._contents}:
             for leftover in folder.glob(f".*{_TEMPORARY}"):
                 with suppress(OSError, ValueError):
                     if not alive_since(int(leftover.name.split(".")[-2]), leftover.stat().st_mtime):
@@ -153,24 +148,3 @@ def _give(path: Path, model: Path) -> None:
         wanted = model.stat()
         with suppress(PermissionError):  # only root can give a file away
             os.chown(path, wanted.st_uid, wanted.st_gid)
-
-
-def _diff(change: Change) -> Iterator[str]:
-    verb = "create" if change.before is None else "delete" if change.after is None else "edit"
-    yield f"{verb} {change.path}"
-    if not change.shown:
-        return
-    old, new = ((content or b"").decode("utf-8-sig").splitlines() for content in (change.before, change.after))
-    for kind, old_from, old_to, new_from, new_to in difflib.SequenceMatcher(None, old, new).get_opcodes():
-        if kind != "equal":
-            # Only what differs is shown: the rest of a line may be a secret, or a whole minified file.
-            removed, added = "\n".join(old[old_from:old_to]), "\n".join(new[new_from:new_to])
-            head = _same_start(removed, added)
-            tail = _same_start(removed[head:][::-1], added[head:][::-1])
-            yield f"  @@ line {old_from + 1}"
-            for sign, text in (("-", removed), ("+", added)):
-                yield from (f"  {sign} {line[:300]}" for line in text[head : len(text) - tail].splitlines())
-
-
-def _same_start(one: str, other: str) -> int:
-    return len(os.path.commonprefix([one, other]))  # noqa: RUF071

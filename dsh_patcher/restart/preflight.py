@@ -16,6 +16,7 @@ from dsh_patcher.redact import redact
 from dsh_patcher.report import Finding, Refusal
 from dsh_patcher.restart.launch import Launch
 from dsh_patcher.restart.supervisors import supervisor_command
+from dsh_patcher.syntax import invalid_files
 from dsh_patcher.transaction import Plan
 
 DOUBT = "in doubt"
@@ -133,7 +134,7 @@ def _patched_files(server: Server) -> Iterator[str]:
         files = {path: path.read_bytes().decode(errors="replace") for path in patches.gate_files(server.host)}
         marked = {path: code for path, code in files.items() if anchors.marked_anchors(code)}
         node = server.exe if shutil.which(server.exe) else None
-        for path in patches.invalid_files(node, marked):
+        for path in invalid_files(node, marked):
             yield f"{path} does not parse; run `dsh-patcher --revert-patches`, or reinstall DSH"
 
 
