@@ -100,10 +100,13 @@ class _Builder:
             # Only the problem's first words: the rest quotes the file, which may hold a secret.
             cause = re.sub(r",? but (found|got).*", "", error.problem)
             # People cannot see these, and the parser only stumbles on the line after.
+            at = error.problem_mark.index
+            line_before = line_start(self.text, max(line_start(self.text, at) - 2, 0))
             for character, name in _LOOK_ALIKES.items():
-                if found := re.search(rf"^[ -]*[\w-]*{character}", self.text[: error.problem_mark.index], re.M):
-                    raise YamlError(self.text, found.end(), f"not valid YAML ({name})") from None
-            raise YamlError(self.text, error.problem_mark.index, f"not valid YAML ({cause})") from None
+                if found := re.compile(rf"^[ -]*[\w-]*{character}", re.M).search(self.text, line_before, at):
+                    at, cause = found.end(), name
+                    break
+            raise YamlError(self.text, at, f"not valid YAML ({cause})") from None
         except ReaderError as error:
             raise YamlError(self.text, error.position, "a control character, as in a file saved as UTF-16") from None
         except AssertionError:  # how ruamel rejects an unknown %YAML version

@@ -98,6 +98,9 @@ class Dsh:
         try:
             return Client(wait_for(ready_line, seconds, "DSH to boot")[1])
         except httpx.HTTPError as error:
+            with suppress(psutil.TimeoutExpired):
+                self.process.wait(2)
+            ready_line()
             raise Refusal(f"DSH said that it was ready, but does not answer: {error}") from error
 
     def stop(self) -> None:
