@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from dsh_patcher import anchors
-from dsh_patcher.config import Config
+from dsh_patcher.config import ROUTES, Config
 from dsh_patcher.host import SCOPE, Host
 from dsh_patcher.yamltree import dig
 
@@ -39,6 +39,24 @@ def key_variable(config: Config, provider: str) -> str | None:
     return name if isinstance(name, str) else None
 
 
+def built_in(host: Host, provider: str) -> bytes | None:
+    """pi-ai's own catalog for a provider that it knows."""
+    return host.read("@earendil-works/pi-ai", f"dist/providers/data/{provider}.json")
+
+
+def why_no_route_is_served(host: Host, config: Config) -> str | None:
+    if config.is_disabled(ROUTES):
+        return f"the row {ROUTES}, which serves routes, is disabled in a cordis.patch.yml; enable it"
+    # Early releases drop every route when one is incomplete; later ones keep that error with its route.
+    for name, route in config.routes.items():
+        lacking = [key for key in ("api", "baseURL", "models") if not dig(route, key)]
+        if lacking and built_in(host, "openai") and not built_in(host, name):
+            adapter = host.read(SCOPE + "dsh-llm-pi-ai", "lib/index.js")
+            if adapter and b"catalogError" not in adapter:
+                return f"this DSH serves no route while yours named {name} lacks {lacking[0]}; add that"
+    return None
+
+
 def _deepseek_models(host: Host, config: Config) -> dict[str, bool]:
     if listed := _by_id(config.option("llm-deepseek", "models")):
         return {name: _has_image(model.get("inputModalities")) for name, model in listed.items()}
@@ -56,7 +74,7 @@ def _route_models(host: Host, provider: str, route: Any) -> dict[str, bool]:
     listed = _by_id(dig(route, "models"))
     known = {}
     if not listed or not all(model.get("input") for model in listed.values()):
-        by_protocol = json.loads(host.read("@earendil-works/pi-ai", f"dist/providers/data/{provider}.json") or "{}")
+        by_protocol = json.loads(built_in(host, provider) or "{}")
         known = {model["id"]: model for group in by_protocol.values() for model in group.values()}
     return {
         name: _has_image(

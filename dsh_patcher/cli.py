@@ -16,7 +16,7 @@ from dsh_patcher import __version__, commands, status
 from dsh_patcher.home import Home
 from dsh_patcher.lifecycle import Options, Site
 from dsh_patcher.report import Refusal, Report
-from dsh_patcher.route import Wish
+from dsh_patcher.route_choice import Wish
 
 _ALIASES = {"--restart": "restart", "--revert-patches": "revert"}
 _NEXT_STEP = {

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 
 from dsh_patcher import lifecycle, patches, plugin, status
+from dsh_patcher.catalog import DEEPSEEK
 from dsh_patcher.config import Config
 from dsh_patcher.home import PLUGIN
 from dsh_patcher.lifecycle import Options, Site
@@ -14,7 +15,7 @@ from dsh_patcher.transaction import Plan
 _LIVE_RELOAD_SECONDS = 5
 _OLD_CONVERSATIONS = (
     "On this DSH, from its next start at the latest, a conversation that holds an image fails on text-only models. "
-    "To go on with one, pick a vision model in it and run /compact, or run `dsh-patcher install` again."
+    "To go on with one, pick a vision model in it and run /compact. If DSH has none, `dsh-patcher install` adds one."
 )
 
 
@@ -54,10 +55,19 @@ def revert(site: Site, dry_run: bool) -> Report:
 
 def uninstall(site: Site, dry_run: bool) -> Report:
     others = [each.profile for each in site.home.installed_profiles() if each != site.home]
+    provider = site.choices().provider
     report = _take_back(site, "uninstall", lifecycle.plan_uninstall, dry_run, keeps_patches=bool(others))
-    if not dry_run:
-        report.add("row, route and files", "removed", "a route that you wrote or edited stays")
-    if plugin.mounted_by_user(Config(Plan(), site.home)):
+    if not report.data.get("changed"):
+        return report
+    config = Config(Plan(), site.home)
+    report.add("plugin", "still mounted" if plugin.has_row(config) else "unmounted", ok=not plugin.has_row(config))
+    if provider in config.routes:
+        report.add("route", "stays", f"{provider} is your own, was edited since, or serves another profile", None)
+    elif provider not in ("", DEEPSEEK):
+        report.add("route", "removed", provider)
+        if config.option("agent-default-model", "provider") == provider:
+            report.notes.append(f"Your default chat model was on {provider}. Pick another in DSH's model selector.")
+    if plugin.mounted_by_user(config):
         report.notes.append(f"You mounted {PLUGIN} yourself, so it stays. Remove it with `dsh plugin`, or its row.")
     if others:
         report.notes.append(f"The patches and the plugin's files stay, for the profile {', '.join(others)}.")
@@ -69,6 +79,8 @@ def _take_back(
 ) -> Report:
     if not dry_run:
         refuse_if_sandboxed(site.home.root, command)
+    if not site.home.choices.exists():
+        site.home.require_profile()
     hosts = [] if keeps_patches else site.patched_hosts()
     plan = lifecycle.carry_out(site.home, lambda: make_plan(site), dry_run)
     if dry_run:

@@ -61,12 +61,15 @@ class ConfigFile:
                     raise YamlError(text, entry.start, "each row must be a mapping")
             return root.data
 
-    def section_path(self, name: str) -> KeyPath | None:
-        """Where this file configures a plugin. A later row's config replaces an earlier one's whole."""
+    def section_paths(self, name: str) -> list[KeyPath]:
+        """Each place where this file configures a plugin."""
         if not self.is_layer:
-            return [name] if name in self.data else None
-        rows = [index for index, row in enumerate(self.data) if row.get("id") == name and "config" in row]
-        return [rows[-1], "config"] if rows else None
+            return [[name]] if name in self.data else []
+        return [[index, "config"] for index, row in enumerate(self.data) if _is_for(row, name) and "config" in row]
+
+    def section_path(self, name: str) -> KeyPath | None:
+        """The place that counts: a later row's config replaces an earlier one's whole."""
+        return next(reversed(self.section_paths(name)), None)
 
     def section(self, name: str) -> Any:
         path = self.section_path(name)
@@ -78,11 +81,9 @@ class ConfigFile:
         return providers if isinstance(providers, dict) else {}
 
     def inserted(self) -> Iterator[tuple[KeyPath, dict[str, Any]]]:
+        """The rows that this layer adds, those in groups too."""
         for index, patch in enumerate(self.data):
-            rows = patch.get("insert")
-            for place, row in enumerate(rows if isinstance(rows, list) else []):
-                if isinstance(row, dict):
-                    yield [index, "insert", place], row
+            yield from _rows([index, "insert"], patch.get("insert"))
 
     def add(self, path: KeyPath, value: Any) -> Receipt:
         with self._naming_the_file():
@@ -104,6 +105,19 @@ class ConfigFile:
             yield
         except YamlError as error:
             raise Refusal(f"{self.path}, {error}. Mend that, then run this again.") from None
+
+
+def _is_for(patch: dict[str, Any], row_id: str) -> bool:
+    """DSH skips a patch whose name is not its row's. That only matters for the row that we write into."""
+    return patch.get("id") == row_id and (row_id != ROUTES or patch.get("name") in (None, f"{SCOPE}dsh-{ROUTES}"))
+
+
+def _rows(path: KeyPath, rows: Any) -> Iterator[tuple[KeyPath, dict[str, Any]]]:
+    for index, row in enumerate(rows if isinstance(rows, list) else []):
+        if isinstance(row, dict):
+            yield [*path, index], row
+            if row.get("group"):
+                yield from _rows([*path, index, "config"], row.get("config"))
 
 
 class Config:
@@ -132,13 +146,9 @@ class Config:
         return dig(self.settings.section(name), key) or dig(self.from_layers(name), key)
 
     def is_disabled(self, row_id: str) -> bool:
-        says = [
-            row["disabled"]
-            for layer in self.layers
-            for row in layer.data
-            if row.get("id") == row_id and "disabled" in row
-        ]
-        return says[-1:] == [True]
+        rows = [row for layer in self.layers for _, row in layer.inserted()]
+        rows += [patch for layer in self.layers for patch in layer.data]
+        return [row["disabled"] for row in rows if _is_for(row, row_id) and "disabled" in row][-1:] == [True]
 
     @property
     def routes(self) -> dict[str, Any]:
@@ -167,13 +177,13 @@ class Config:
     def plugin_names(self) -> list[str]:
         """The packages and files that the user mounted, as bundles or rows."""
         rows = [row for layer in self.layers for _, row in layer.inserted() if not self.is_disabled(row.get("id", ""))]
-        return [*self.bundles, *(str(row.get("name")) for row in rows if row.get("disabled") is not True)]
+        return [*self.bundles, *(str(row.get("name")) for row in rows)]
 
-    def refuse_what_stops_dsh(self) -> None:
+    def refuse_repeated_ids(self) -> None:
         seen: set[str] = set()
         for layer in self.layers:
             for path, row in layer.inserted():
-                if "id" in row and str(row["id"]) in seen:
+                if len(path) == 3 and "id" in row and str(row["id"]) in seen:
                     line = layer.text.count("\n", 0, yamledit.node_at(yamltree.parse(layer.text), path).start) + 1
                     raise Refusal(f"{layer.path}, line {line}: a second row has the id {row['id']}. Remove one.")
                 seen.add(str(row.get("id")))

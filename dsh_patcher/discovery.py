@@ -48,7 +48,7 @@ def find_host(home: Home, running: list[Server], named: Path | None, remembered:
     runs_here = _distinct(server.host for server in running)
     for source, path in (("--host", named), ("DSH_REPO", os.environ.get("DSH_REPO"))):
         if path:
-            host = _host_of(Path(path).expanduser())
+            host = _host_of(Path(os.path.expanduser(path)))  # noqa: PTH111
             if host is None:
                 raise Refusal(
                     f"{source} names {path}, which holds no DSH. Name its `dsh` command, package or checkout."

@@ -69,6 +69,11 @@ class Host:
         return self.kind in ("package", "checkout")
 
     @property
+    def reads_settings_file(self) -> bool:
+        """Later releases keep settings in the profile's rows."""
+        return self.has(SCOPE + "dsh-settings-file")
+
+    @property
     def node(self) -> str | None:
         return self.running_node or shutil.which("node")
 

@@ -1,6 +1,7 @@
 """Finds where DSH would get an API key from. A value is only ever handed on in memory."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -31,10 +32,10 @@ def find_key(variable: str, home: Home, running: list[Server]) -> Key | None:
         if value := server.env.get(variable):
             return Key("the running DSH's environment", value)
     for folder in [*(Path(server.cwd) for server in running), home.root] if running else [Path.cwd(), home.root]:
-        if (folder / ".env").is_file():
+        with suppress(OSError), (folder / ".env").open(encoding="utf-8-sig", errors="replace") as stream:
             from dotenv import dotenv_values
 
-            if value := dotenv_values(folder / ".env", interpolate=False, encoding="utf-8-sig").get(variable):
+            if value := dotenv_values(stream=stream, interpolate=False).get(variable):
                 return Key(str(folder / ".env"), value)
     if value := os.environ.get(variable):
         return Key("this shell", value, reaches_dsh=not running)

@@ -14,7 +14,8 @@ from dsh_patcher.host import Host
 from dsh_patcher.keys import find_key
 from dsh_patcher.processes import Server, servers
 from dsh_patcher.report import Refusal
-from dsh_patcher.route import Routes, Wish
+from dsh_patcher.route_choice import Chooser, Wish
+from dsh_patcher.routes import Routes
 from dsh_patcher.stored import Choices, Record
 from dsh_patcher.transaction import Outdated, Plan
 
@@ -88,13 +89,14 @@ def plan_install(site: Site, options: Options) -> Plan:
     home, plan = site.home, Plan()
     home.require_profile()
     config = Config(plan, home)
-    config.refuse_what_stops_dsh()
+    if site.host.reads_settings_file:  # later releases boot all the same
+        config.refuse_repeated_ids()
     record = stored.load(plan, home.record, Record)
     earlier = stored.load(plan, home.choices, Choices)
     given = {name: value for name in ("mode", "patches", "row") if (value := getattr(options, name)) is not None}
     choices = replace(earlier, paste=True, **given)
     if site.named_host:  # as it was given, so that a link follows an upgrade
-        choices.host = str(site.named_host.expanduser().absolute())
+        choices.host = str(site.named_host.absolute())
 
     if choices.patches:
         _plan_patches(plan, site.host, record)
@@ -103,14 +105,15 @@ def plan_install(site: Site, options: Options) -> Plan:
     if wants_row or plugin.has_users_row(config):
         plugin.plan_files(plan, home)
 
-    routes = Routes(site.host, config, record)
+    routes = Routes(config, record)
     has_bailian_key = not earlier.provider and find_key("BAILIAN_API_KEY", home, site.running) is not None
-    route = routes.choose(options.route, earlier, has_bailian_key)
-    routes.put(route)
+    route = Chooser(site.host, routes, options.route, earlier).choose(has_bailian_key)
+    if route.entry:
+        routes.put(site.host, route.provider, route.entry)
     stored.save(plan, home.choices, replace(choices, provider=route.provider, model=route.model))
     plugin.plan_row(config, wants_row)
     if earlier.provider != route.provider:
-        _plan_remove_route(routes, earlier.provider)
+        routes.release(earlier.provider)
 
     # The record goes first, so that whatever an interrupted install wrote is known to be ours.
     touched = {each for change in plan.changes for each in (change.path, *change.path.parents)}
@@ -138,14 +141,6 @@ def _plan_patches(plan: Plan, host: Host, record: Record) -> None:
         )
     elif all(map(patches.writable, survey.wanted)):
         patches.plan_revert(plan, host)  # all or nothing: a patched admission gate keeps the plugin from stepping in
-
-
-def _plan_remove_route(routes: Routes, provider: str) -> None:
-    home, plan = routes.config.home, routes.config.plan
-    others = [stored.load(plan, other.choices, Choices) for other in home.installed_profiles() if other != home]
-    only_here = provider in routes.config.profile_patch.routes
-    if only_here or all(other.provider != provider for other in others):
-        routes.take_out(provider)
 
 
 def plan_revert(site: Site) -> Plan:
@@ -194,6 +189,6 @@ def plan_uninstall(site: Site) -> Plan:
 def _plan_unmount(plan: Plan, home: Home) -> None:
     config = Config(plan, home)
     plugin.plan_row(config, wanted=False)
-    routes = Routes(None, config, stored.load(plan, home.record, Record))
+    routes = Routes(config, stored.load(plan, home.record, Record))
     for provider in dict.fromkeys(written["name"] for written in reversed(routes.record.routes)):
-        _plan_remove_route(routes, provider)
+        routes.release(provider)

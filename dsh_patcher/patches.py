@@ -149,8 +149,10 @@ def plan_file(plan: Plan, path: Path, code: str) -> None:
 
 
 def writable(path: Path) -> bool:
+    keeps_owner = not hasattr(os, "geteuid") or os.geteuid() in (0, path.stat().st_uid)
     # The mode counts too, since root passes every access check.
-    return os.access(path.parent, os.W_OK) and bool(path.parent.stat().st_mode & path.stat().st_mode & stat.S_IWUSR)
+    has_write_bits = path.parent.stat().st_mode & path.stat().st_mode & stat.S_IWUSR
+    return bool(keeps_owner and has_write_bits and os.access(path.parent, os.W_OK))
 
 
 def _paths(host: Host, package: str, files: list[str]) -> list[Path]:

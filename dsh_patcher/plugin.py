@@ -13,7 +13,7 @@ from dsh_patcher.config import Config
 from dsh_patcher.home import PLUGIN, Home
 from dsh_patcher.report import Refusal
 from dsh_patcher.transaction import Plan
-from dsh_patcher.yamledit import Receipt
+from dsh_patcher.yamledit import KeyPath, Receipt
 from dsh_patcher.yamltree import JS_EXPRESSION
 
 # A row that cannot be imported stops older DSH from booting, and people do delete profiles/node_modules.
@@ -62,13 +62,17 @@ def mounted_by_user(config: Config) -> bool:
 
 
 def has_users_row(config: Config) -> bool:
-    """A row that names the plugin, but has another id than ours or stands in another file."""
-    rows = [(layer, row) for layer in config.layers for _, row in layer.inserted() if row.get("name") == PLUGIN]
-    return any(layer != config.profile_patch or row.get("id") != PLUGIN for layer, row in rows)
+    """A row that names the plugin, but has another id than ours, or stands in a group or another file."""
+    naming_it = [row for layer in config.layers for _, row in layer.inserted() if row.get("name") == PLUGIN]
+    return len(naming_it) > len(_our_rows(config))
 
 
 def has_row(config: Config) -> bool:
-    return any(row.get("id") == PLUGIN for _, row in config.profile_patch.inserted())
+    return bool(_our_rows(config))
+
+
+def _our_rows(config: Config) -> list[KeyPath]:
+    return [path for path, row in config.profile_patch.inserted() if row.get("id") == PLUGIN and len(path) == 3]
 
 
 def plan_row(config: Config, wanted: bool) -> None:
@@ -76,7 +80,7 @@ def plan_row(config: Config, wanted: bool) -> None:
     if wanted and not has_row(config):
         layer.add([len(layer.data), "insert", 0], ROW)
     while not wanted and has_row(config):
-        layer.remove(next(path for path, row in layer.inserted() if row.get("id") == PLUGIN), Receipt())
+        layer.remove(_our_rows(config)[0], Receipt())
 
 
 def refuse_same_tool(config: Config) -> None:

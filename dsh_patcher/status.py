@@ -8,7 +8,7 @@ from dsh_patcher.lifecycle import Site
 from dsh_patcher.processes import Server
 from dsh_patcher.report import Finding, Report
 from dsh_patcher.restart.outcome import last_restart
-from dsh_patcher.route import preset_for
+from dsh_patcher.route_choice import preset_for
 from dsh_patcher.sandbox import called_by_agent
 from dsh_patcher.stored import Choices
 from dsh_patcher.transaction import Plan
@@ -52,7 +52,7 @@ def status(site: Site) -> Report:
 
 
 def _plugin(config: Config, choices: Choices) -> Finding:
-    if plugin.mounted_by_user(config):
+    if plugin.mounted_by_user(config) and not config.is_disabled(PLUGIN):
         return Finding("plugin", "mounted", "by a bundle or a row of your own")
     if config.is_disabled(PLUGIN):
         return Finding("plugin", "disabled", f"enable the row {PLUGIN} in cordis.patch.yml", False)
@@ -73,6 +73,8 @@ def _route(site: Site, config: Config, choices: Choices) -> Finding:
     models = catalog.models(site.host, config, choices.provider)
     if models is None and choices.provider == choices.picked:
         return Finding("route", name, "picked in DSH's page, and served by a plugin whose models we cannot read", None)
+    if choices.provider != catalog.DEEPSEEK and (cause := catalog.why_no_route_is_served(site.host, config)):
+        return Finding("route", name, cause, False)
     if not (models or {}).get(choices.model):
         cause = "it does not declare image input" if choices.model in (models or {}) else "DSH does not have it"
         return Finding("route", name, f"{cause}; {INSTALL}, with --provider and --model to change it", False)

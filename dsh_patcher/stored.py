@@ -51,6 +51,8 @@ def load(plan: Plan, path: Path, kind: type[Stored]) -> Stored:
         for name, value in values.items():
             if type(value) is not type(getattr(blank, name)):
                 raise ValueError(f"{name} has the wrong type")
+        if not all({"file", "name", "entry", "kept", "replaced"} <= set(route) for route in values.get("routes", [])):
+            raise ValueError("a route lacks a field")
     except (ValueError, KeyError, TypeError) as error:
         raise Refusal(f"{path} is damaged ({error}). Mend it or delete it, then run this again.") from None
     return kind(**values)

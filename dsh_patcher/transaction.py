@@ -1,5 +1,6 @@
 """The one place that changes files. A plan is ordered so that DSH works after any prefix of it."""
 
+import errno
 import os
 import stat
 from contextlib import ExitStack, suppress
@@ -84,6 +85,8 @@ def replace_file(path: Path, content: bytes, like: Path | None = None) -> None:
             file.flush()
             os.fsync(file.fileno())
         _give(temporary, model or path.parent)
+        if model == path and temporary.stat().st_uid != path.stat().st_uid:
+            raise PermissionError(errno.EACCES, "It belongs to another user", str(path))
         if model:
             temporary.chmod(stat.S_IMODE(model.stat().st_mode))
         temporary.replace(path)

@@ -104,10 +104,11 @@ def _walk(root: Node, path: KeyPath) -> list[tuple[Node, Entry]]:
     chain: list[tuple[Node, Entry]] = []
     node = root
     for step in path:
-        if step not in node.entries:
+        entry = node.entries.get(step) or node.merged.get(step)
+        if entry is None:
             break
-        chain.append((node, node.entries[step]))
-        node = node.entries[step].value.resolved
+        chain.append((node, entry))
+        node = entry.value.resolved
     return chain
 
 

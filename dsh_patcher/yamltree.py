@@ -47,6 +47,7 @@ class Node:
     anchor: str | None = None
     target: "Node | None" = None  # what an alias names
     weight: int = 1
+    merged: "dict[str | int, Entry]" = field(default_factory=dict)  # entries that `<<` brings in
 
     @property
     def resolved(self) -> "Node":
@@ -87,6 +88,7 @@ class _Builder:
         self.text, self.any_tag = text, any_tag
         self.events = YAML(typ="safe", pure=True).parse(source)
         self.anchors: dict[str, Node] = {}
+        self.merges = False  # to DSH, `<<` is an ordinary key unless the document is YAML 1.1 or tags it
 
     def document(self) -> Node:
         root = None
@@ -95,6 +97,7 @@ class _Builder:
                 if isinstance(event, events.DocumentStartEvent):
                     if root is not None:
                         raise YamlError(self.text, event.start_mark.index, "a second document begins; DSH reads one")
+                    self.merges = event.version == (1, 1)
                     root = self.node(next(self.events), 0)
         except MarkedYAMLError as error:
             # Only the problem's first words: the rest quotes the file, which may hold a secret.
@@ -146,6 +149,13 @@ class _Builder:
                 entry = Entry(first.start, first.end, self.node(next(self.events), depth + 1))
                 if key in node.entries:
                     raise YamlError(self.text, first.start, f"the key {key!r} is given twice")
+                if key == "<<" and (self.merges or getattr(event, "tag", None) == _TAG + "merge"):
+                    value = entry.value.resolved
+                    sources = (
+                        [each.value for each in value.entries.values()] if isinstance(value.data, list) else [value]
+                    )
+                    for source in sources:
+                        node.merged = source.resolved.merged | source.resolved.entries | node.merged
             elif node.block and (dash := _DASH.match(self.text, node.end if node.entries else self.first_dash(node))):
                 entry = Entry(dash.end() - 1, dash.end(), first)
             else:
@@ -154,14 +164,16 @@ class _Builder:
                 colon = _COLON.match(self.text, entry.key_end) if is_map else None
                 end = colon.end() if colon else entry.key_end
                 entry.value = replace(entry.value, start=end, end=end)
-            if node.block and self.text[line_start(self.text, entry.start) : entry.start].lstrip(" ")[:1] == "\t":
+            if node.block and "\t" in self.text[line_start(self.text, entry.start) : entry.start]:
                 raise YamlError(self.text, entry.start, "indented with a tab, where YAML needs spaces")
             node.entries[key] = entry
             node.end = entry.value.end
             node.weight += entry.value.weight
             if node.weight > MAX_VALUES:
                 raise YamlError(self.text, entry.start, f"its aliases expand past the limit of {MAX_VALUES:,} values")
-        values = {key: entry.value.data for key, entry in node.entries.items()}
+        values = {key: entry.value.data for key, entry in (node.merged | node.entries).items()}
+        if node.merged:
+            del values["<<"]
         node.data = values if is_map else list(values.values())
         if not node.block:
             node.end = event.end_mark.index

@@ -33,6 +33,7 @@ SETTINGS = {
     "json-with-tabs": f'{{\n\t"llm-pi-ai": {{\n\t\t"providers":{{"mine": {MINE_AS_JSON}}}\n\t}}\n}}\n',
     "anchors": "llm-pi-ai: &section\n  providers: &all\n    mine: &one " + MINE + "\n    twin: *one\n",
     "alias": "x-shared: &all\n" + mine("  ") + "llm-pi-ai:\n  providers: *all\n",
+    "merge": "%YAML 1.1\n---\nx-shared: &base\n  providers:\n" + mine("    ") + "llm-pi-ai:\n  <<: *base\n",
     "alias-of-nothing": "x-shared: &none {}\nllm-pi-ai: *none\n",
     "markers": "%YAML 1.2\n---\nllm-pi-ai:\n  providers:\n" + mine("    ") + "...\n",
     "off-key": "llm-pi-ai:\n  providers:\n" + mine("    ") + "        reasoningEfforts:\n          high: high\n"

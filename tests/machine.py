@@ -60,7 +60,7 @@ class Machine(Stage):
         """A route of the user's own, where this release reads it. By default, the scripted text-only one."""
         config, entry = Config(Plan(), self.home), entry or self.scripted_routes()[name]
         layer = config.profile_patch
-        if self.host.has("@deepseek-ai/dsh-settings-file"):
+        if self.host.reads_settings_file:
             config.settings.add([ROUTES, "providers", name], entry)
         elif section := layer.section_path(ROUTES):
             layer.add([*section, "providers", name], entry)

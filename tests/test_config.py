@@ -11,7 +11,7 @@ from dsh_patcher.home import Home
 from dsh_patcher.lifecycle import Options, Site
 from dsh_patcher.rehearsal.driver import wait_for
 from dsh_patcher.rehearsal.stage import DEEPSEEK_ROUTE
-from dsh_patcher.route import Wish
+from dsh_patcher.route_choice import Wish
 from dsh_patcher.transaction import Plan
 from tests.config_forms import LAYERS, SETTINGS
 from tests.machine import KEY, write

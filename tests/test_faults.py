@@ -16,7 +16,7 @@ from dsh_patcher import lifecycle
 from dsh_patcher.lifecycle import Options, Site
 from dsh_patcher.rehearsal.driver import Declined, wait_for
 from dsh_patcher.rehearsal.stage import DEEPSEEK_ROUTE, TEXT_ROUTE, picture
-from dsh_patcher.route import Wish
+from dsh_patcher.route_choice import Wish
 from dsh_patcher.transaction import Plan
 from tests.machine import write
 

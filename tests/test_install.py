@@ -13,7 +13,7 @@ from dsh_patcher.config import Config
 from dsh_patcher.rehearsal.stage import DEEPSEEK_ROUTE, picture
 from dsh_patcher.transaction import Plan
 from tests import releases
-from tests.config_forms import MINE
+from tests.config_forms import LAYERS, MINE
 from tests.machine import KEY, write
 
 NO_KEY = {"BAILIAN_API_KEY": None}
@@ -190,7 +190,8 @@ def test_the_plugin_added_as_a_bundle_boots_beside_our_row_which_install_then_ta
 
 
 def test_a_row_of_the_users_own_gets_the_plugins_files_and_never_loses_them(oldest):
-    write(oldest.home.home_patch, "- insert: [{id: eyes, name: dsh-patcher-vision}]\n")
+    row = "{id: eyes, name: dsh-patcher-vision}"
+    write(oldest.home.home_patch, f"- insert: [{{id: g, name: 'cordis:group', group: true, config: [{row}]}}]\n")
     oldest.install()
     assert not oldest.home.profile_patch.exists() and "it stays" in oldest.run("uninstall")
     assert oldest.boot()
@@ -212,6 +213,55 @@ def test_the_desktop_profile_is_installed_without_touching_any_dsh(newest):
         and "Quit the desktop app" in said
         and newest.snapshot().items() > before.items()
     )
+
+
+def test_profiles_that_share_a_route_keep_each_others_model_and_address(oldest):
+    oldest.install("--model", "a")
+    oldest.install("headless", "--model", "b")
+    assert "uses the route bailian too" in oldest.run("install", "headless", "--base-url", "http://127.0.0.1:9", code=1)
+    assert oldest.states(code=0)["route"] == "bailian/a" and "nothing changed" in oldest.run("install")
+    assert oldest.states("status", "headless", code=0)["route"] == "bailian/b"
+
+
+def test_a_key_follows_no_new_address_unasked_and_an_address_outlasts_a_deleted_route(oldest):
+    assert "would be sent BAILIAN_API_KEY" in oldest.run("install", "--base-url", "https://acme.example/v1", code=1)
+    assert "needs a key" in oldest.install("--provider", "openai", "--model", "vl", code=1)
+    oldest.install()
+    oldest.home.settings.unlink()
+    oldest.run("install", "--model", "other")
+    assert routes(oldest)["bailian"]["baseURL"].startswith(oldest.vision.url)
+
+
+@pytest.mark.parametrize("above", [True, False])
+def test_a_row_that_the_user_adds_later_is_joined_and_not_hidden(newest, above):
+    newest.install()
+    ours, theirs = newest.home.profile_patch.read_text(), LAYERS["own-providers"]
+    ignored = "- {id: llm-pi-ai, name: wrong, config: {}}\n"
+    write(newest.home.profile_patch, (theirs + ours if above else ours + theirs) + ignored)
+    newest.run("install")
+    assert list(routes(newest)) == ["mine", "bailian"] and "nothing changed" in newest.run("install")
+    newest.run("uninstall")
+    assert newest.home.profile_patch.read_text() == theirs + ignored
+
+
+def test_status_fails_when_the_plugin_or_every_route_is_out_of_action(oldest):
+    oldest.install()
+    rows = oldest.home.profile_patch.read_text()
+    write(oldest.home.profile_patch, rows[: rows.index("disabled:")] + "disabled: true\n")
+    assert oldest.states(code=1)["plugin"].startswith("disabled")
+    write(oldest.home.profile_patch, rows + "- {id: llm-pi-ai, disabled: true}\n")
+    assert "is disabled" in oldest.states(code=1)["route"]
+    write(oldest.home.profile_patch, rows)
+    oldest.add_route("mine", {"api": "openai-completions", "models": [{"id": "a"}]})
+    assert "mine lacks baseURL" in oldest.states(code=1)["route"]
+
+
+def test_uninstall_says_when_the_default_chat_model_goes_with_our_route(oldest):
+    write(oldest.home.settings, "agent-default-model: {provider: bailian, model: qwen3.8-max}\n")
+    write(oldest.workspace / ".env", "# 配置\nA=1\n".encode("gbk"))
+    oldest.install()
+    assert "no profile" in oldest.run("uninstall", "wbe", code=1)
+    assert "Pick another" in oldest.run("uninstall")
 
 
 def test_route_only_adds_no_row(oldest):

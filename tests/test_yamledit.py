@@ -137,6 +137,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
         ("a:\n  b: 1\n\tc: 2\n", "line 3: .*indented with a tab"),
         ("a:\n  b:\xa01\n  c: 2\n", "line 2: .*no-break"),
         ("a:\n  b\uff1a1\n  c: 2\n", "line 2: .*full-width colon"),
+        ("a:\n-\tb: 1\n", "line 2: indented with a tab"),
         ("a: 1\n---\nb: 2\n", "line 2: a second document"),
         ("a: [1\nb: sk-secret\n", "line 2: not valid YAML"),
         ("a: &a [*a]\n", "line 1: an alias names no finished anchor"),
