@@ -55,7 +55,10 @@ def main() -> None:
 
     Exit status: 0 done, 1 failed or refused, 2 wrong usage.
     """
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that locks and temporary files are let go
+    # As on Ctrl+C, so that locks, temporary files and doctor's DSH are let go.
+    for stop in filter(None, (signal.SIGTERM, getattr(signal, "SIGHUP", None))):
+        if signal.getsignal(stop) == signal.SIG_DFL:
+            signal.signal(stop, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 import time
 from collections.abc import Iterator
@@ -21,8 +22,8 @@ if TYPE_CHECKING:
     import psutil
 
 _RUNTIMES = ("node", "bun", sealed.NAME_PREFIX)
-_NODE_FLAGS_WITH_VALUE = {"-r", "--require", "--import", "--loader", "--experimental-loader", "-C", "--conditions"}
-_NODE_FLAGS_WITH_VALUE |= {"--env-file", "--disable-warning", "--inspect-port", "--title", "--redirect-warnings"}
+_ENTRY_NAME = re.compile(r"(^|[/\\])dsh([/\\]lib[/\\]bin\.js)?$")
+_NODE_FLAGS_WITH_FILE = {"-r", "--require", "--import", "--loader", "--experimental-loader", "--env-file"}
 _NODE_FLAGS_WITHOUT_SCRIPT = {"-e", "--eval", "-p", "--print", "-c", "--check", "--watch"}
 
 
@@ -129,18 +130,29 @@ def _server(pid: int, pattern: str | None) -> Server | None:
             return None
         server = _read(process)
         one_shot = server.args[:1] == ["plugin"] or any(arg.startswith("--dump-") for arg in server.args)
-        if (server.host and not one_shot) or (pattern and listening(process)):
+        # An upgrade can take the entry file away from under a running DSH.
+        script = "".join(server.argv[server.entry_at :][:1])
+        orphaned = _ENTRY_NAME.search(script) and not Path(server.cwd, script).exists()
+        if (server.host and not one_shot) or ((pattern or orphaned) and listening(process)):
             return server
     return None
+
+
+def script_index(argv: list[str], cwd: str) -> int:
+    """Where Node's own flags end."""
+    at = 1
+    while at < len(argv) and argv[at].startswith("-") and argv[at] not in _NODE_FLAGS_WITHOUT_SCRIPT:
+        following = "".join(argv[at + 1 : at + 2])
+        is_script = following.startswith("-") or _ENTRY_NAME.search(following) or os.path.isfile(Path(cwd, following))  # noqa: PTH113
+        at += 2 if argv[at] in _NODE_FLAGS_WITH_FILE or not (is_script or "=" in argv[at]) else 1
+    return at
 
 
 def _read(process: psutil.Process) -> Server:
     exe, argv, cwd, env = process.exe(), process.cmdline(), process.cwd(), process.environ()
     if Path(exe).name.startswith(sealed.NAME_PREFIX):
         return Server(process, process.ppid(), exe, argv, cwd, env, Host(Path(exe), "sealed"), 0)
-    at = 1
-    while at < len(argv) and argv[at].startswith("-") and argv[at] not in _NODE_FLAGS_WITHOUT_SCRIPT:
-        at += 2 if argv[at] in _NODE_FLAGS_WITH_VALUE else 1
+    at = script_index(argv, cwd)
     script = "".join(argv[at : at + 1])
     if env.get("pm_exec_path") and process.parent() and "PM2" in process.parent().name():  # type: ignore[union-attr]
         script = env["pm_exec_path"]  # pm2 loads the entry from a script of its own, and rewrites the command line

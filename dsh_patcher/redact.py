@@ -15,7 +15,9 @@ def redact(text: str, env: Mapping[str, str]) -> str:
 
 
 def why_it_stopped(log: str, env: Mapping[str, str]) -> str:
-    """The line of a DSH log that best explains its end."""
-    lines = [line.strip() for line in log.splitlines() if line.strip()]
-    errors = [line for line in lines if re.match(r"\[?\w*Error\b|dsh: (?!warning)", line)]
-    return redact(next(iter(errors or lines[-1:]), "it printed nothing"), env)[:400]
+    """The lines of a DSH log that best explain its end."""
+    lines = [line.strip() for line in log.splitlines() if line.strip() and not line.strip().startswith("at ")]
+    errors = [at for at, line in enumerate(lines) if re.match(r"\[?\w*Error\b|dsh: (?!warning)", line)]
+    # Newer releases only count the failed plugins in that line, and give the causes under it.
+    telling = lines[errors[0] :][: 6 if "did not activate" in lines[errors[0]] else 1] if errors else lines[-1:]
+    return redact(" ".join(telling) or "it printed nothing", env)[:600]

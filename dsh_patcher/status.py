@@ -114,7 +114,7 @@ def _running(site: Site, server: Server) -> Finding:
     survey = patches.survey(site.host)
     patched_since = any(path.stat().st_mtime > server.started for path in survey.wanted)
     if server.host != site.host:
-        cause = f"it runs another copy, {server.host}"
+        cause = f"it runs another copy, {server.host or 'whose files are gone'}"
     elif loaded is None or loaded.get("code") == "LOAD_FAILED":
         cause = "it has not loaded the plugin"
     elif loaded["build"] not in (plugin.build(), "source"):

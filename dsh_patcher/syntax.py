@@ -14,7 +14,7 @@ _CHECK = """for (const code of JSON.parse(fs.readFileSync(0, 'utf8')))
 
 def invalid_files(node: str | None, files: dict[Path, str]) -> list[Path]:
     """Node judges JavaScript. TypeScript, or anything without Node, only has to parse no worse than stock."""
-    scripts = {path: code for path, code in files.items() if node and path.suffix == ".js"}
+    scripts = {path: code for path, code in files.items() if node and path.suffix != ".ts"}
     invalid = [
         path
         for path, code in files.items()

@@ -1,11 +1,14 @@
 """Restarting real hosts, from a terminal and from their own agent."""
 
 import json
+import os
 import shlex
 import shutil
 import socket
 import subprocess
 import sys
+import time
+from pathlib import Path
 
 import psutil
 import pytest
@@ -58,7 +61,9 @@ def add_plugin(machine, body):
 def test_the_agent_installs_and_restarts_and_a_paste_works_with_keys_that_only_dsh_had(machine):
     machine.env |= FULL_ACCESS | {"ODD": "a b\n=é"}
     node, *rest = machine.command()
-    machine.boot([node, "--max-old-space-size=999", *rest])
+    umask = os.umask(0o027)
+    machine.boot([node, "--max-old-space-size=999", "--dns-result-order", "ipv4first", *rest])
+    os.umask(umask)
     old = only_dsh(machine)
     result = agent_runs(
         machine, f"dsh-patcher install --base-url {machine.vision.url}; dsh-patcher --restart --delay 2"
@@ -69,6 +74,7 @@ def test_the_agent_installs_and_restarts_and_a_paste_works_with_keys_that_only_d
     new = only_dsh(machine)
     assert (outcome.state, outcome.pid) == ("healthy", new.pid) and not alive(old.process)
     assert (new.exe, new.argv, new.cwd, new.env) == (old.exe, old.argv, old.cwd, old.env)
+    assert "Umask:\t0027" in Path(f"/proc/{new.pid}/status").read_text()
     reconnect(machine)
     assert machine.paste_works(machine.chat(DEEPSEEK_ROUTE))
     assert machine.vision.requests[0].headers["authorization"] == f"Bearer {KEY}"
@@ -122,7 +128,12 @@ def test_with_none_it_says_so_and_with_several_it_lists_them(oldest):
     assert "is not a DSH" in oldest.run("--restart", "--pid", psutil.Process().pid, code=1)
     oldest.run("--restart", "--pid", first.pid)
     assert alive(second) and not alive(first)
+    began = time.time()
     oldest.run("--restart", "--delay", 0, env={"DSH_SHELL": 1, "DSH_WEB_URL": oldest.client.url})
+    other = next(
+        server.pid for server in servers(oldest.home.root) if server.pid != second.pid and server.started < began
+    )
+    assert "restart of another DSH" in oldest.run("--restart", "--pid", other, code=1)
     wait_for(lambda: last_restart(oldest.home).state == "healthy", 60, "the verdict")
     assert not alive(second) and len(servers(oldest.home.root)) == 2
 
@@ -139,6 +150,16 @@ def test_every_problem_is_reported_at_once_and_force_passes_none_of_them(machine
     states = machine.states("--restart", "--force", code=1)
     assert "not valid YAML" in states["settings"] and "does not parse" in states["patched files"]
     assert "absent.js, which is not there" in states["layers"] and "two rows have the id llm" in states["layers"]
+
+    write(machine.home.root / ".credentials.yaml", "NUMERIC_KEY: 12345\n").chmod(0o644)
+    write(machine.workspace / ".env", "DEEPSEEK_BASE_URL=http://127.0.0.1:9\n")
+    write(machine.folder / "stage rows.json", json.dumps([{"insert": [{"id": "own", "name": "./own.mjs"}]}]))
+    write(machine.folder / "own.mjs", "export function (")
+    machine.gate_file("dsh-llm").unlink()
+    states = machine.states("--restart", code=1, env={"DSH_RESTART_CMD": "node /gone/bin.js web"})
+    assert all(cause in states["settings"] for cause in ("chmod 600", "NUMERIC_KEY", "sets DEEPSEEK_BASE_URL"))
+    assert "index.js is gone" in states["layers"] and "own.mjs" in states["your plugins"]
+    assert "entry file is gone" in states["launch"]
 
     write(node, "#!/bin/sh\necho v20.1.0\n").chmod(0o755)
     assert "is Node v20.1.0" in machine.states("--restart", code=1)["launch"]
@@ -196,6 +217,34 @@ def test_a_wrapper_that_respawns_dsh_is_left_to_do_so(oldest):
     new = only_dsh(oldest)
     assert new.pid != old.pid and new.process.ppid() == oldest.dsh.process.pid
     assert log_file(oldest.home).read_text() == ""
+
+
+def test_ours_gives_way_to_a_script_that_respawns_dsh_after_the_verdict(oldest):
+    launch, go = shlex.join(oldest.command()), oldest.folder / "go"
+    os.mkfifo(go)
+    oldest.boot(["/bin/sh", str(write(oldest.folder / "keep.sh", f"{launch}; read _ < '{go}'; {launch}; true\n"))])
+    oldest.run("--restart")
+    go.write_text("\n")
+    wait_for(lambda: "gave way" in last_restart(oldest.home).detail, 30, "the handover")
+    assert only_dsh(oldest).parent == oldest.dsh.process.pid
+
+
+def test_a_port_that_is_taken_for_a_moment_is_not_blamed_on_our_changes(oldest):
+    port = free_port()
+    oldest.install()
+    oldest.boot(oldest.command(port))
+    restart = oldest.start("--restart")
+    wait_for(lambda: not alive(oldest.dsh.process), 30, "the stop")
+    with socket.create_server(("127.0.0.1", port)):
+        wait_for(lambda: "EADDRINUSE" in log_file(oldest.home).read_text(), 30, "a failed boot")
+    assert "healthy" in restart.communicate()[0] and oldest.states(code=0)
+
+
+def test_a_dsh_whose_entry_file_is_gone_is_found_and_left_running(oldest):
+    node, _, *args = oldest.command()
+    oldest.boot([node, str(oldest.bin / "dsh"), *args])
+    (oldest.bin / "dsh").unlink()
+    assert "entry file is gone" in oldest.run("--restart", "--force", code=1) and alive(oldest.dsh.process)
 
 
 def test_under_a_launcher_the_server_is_restarted_and_one_that_hangs_is_killed(oldest):

@@ -3,13 +3,14 @@
 import base64
 import io
 import json
+import random
 import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import pairwise
 
 import pytest
-from PIL import Image
+from PIL import ExifTags, Image
 
 from dsh_patcher.presets import PRESETS, Preset
 from dsh_patcher.rehearsal.driver import wait_for
@@ -115,7 +116,9 @@ def test_what_cannot_be_looked_at_is_explained_and_sent_nowhere(dsh, chat, site)
     write(dsh.workspace / "secret.png", "API_KEY=1")
     write(dsh.workspace / "cut.png", picture(size=(3000, 900))[:900])
     write(dsh.workspace / "huge.png", RED + bytes(21_000_000))
+    write(dsh.workspace / "empty.png", "")
     advice = {
+        "empty.png": "not a PNG",
         "secret.png": "not a PNG",
         "cut.png": "may be damaged",
         "huge.png": "limit of 20 MB",
@@ -182,6 +185,17 @@ def test_a_retina_screenshot_is_scaled_and_a_long_page_is_cut_with_nothing_left_
     shades = [(tile.getpixel((9, 0)), tile.getpixel((9, tile.height - 1))) for tile in tiles]
     assert {tile.width for tile in tiles} == {1280} and shades[0][0] < 3 and shades[-1][1] > 252
     assert all(above[0] < below[0] <= above[1] for above, below in pairwise(shades))
+
+
+def test_heavy_pictures_all_arrive_and_a_photograph_is_turned_upright(dsh, chat):
+    noise = Image.frombytes("RGB", (1100, 1000), random.Random(1).randbytes(3_300_000))
+    noise.save(dsh.workspace / "heavy.png")
+    assert seen(chat, "heavy.png", compare_with=json.dumps(["heavy.png"] * 6)) == [(1100, 1000)] * 7
+
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    Image.new("RGB", (300, 200)).save(dsh.workspace / "photo.jpg", exif=exif)
+    assert seen(chat, "photo.jpg", compare_with="", question=None) == [(200, 300)]
 
 
 def test_a_caller_that_can_see_is_told_to_look_but_is_never_left_with_neither_way(dsh, chat, site):

@@ -6,9 +6,12 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from urllib.parse import urlsplit
+
+import psutil
 
 from dsh_patcher import locks
 from dsh_patcher.home import Home
@@ -16,7 +19,7 @@ from dsh_patcher.processes import Server, listening, servers
 from dsh_patcher.report import Refusal, Report
 from dsh_patcher.restart import preflight
 from dsh_patcher.restart.launch import Launch, detached
-from dsh_patcher.restart.outcome import UNDER_WAY, last_restart
+from dsh_patcher.restart.outcome import UNDER_WAY, Outcome, last_restart
 from dsh_patcher.restart.supervisors import cgroup
 from dsh_patcher.sandbox import called_by_agent, refuse_if_sandboxed
 from dsh_patcher.transaction import make_folder
@@ -31,12 +34,12 @@ def restart(home: Home, pid: int | None, delay: float | None, force: bool, progr
         raise Refusal(_DESKTOP)
     delay = (AGENT_DELAY if called_by_agent() else 0.0) if delay is None else delay
     report = Report()
-    with locks.exclusive(home.root):
-        earlier = last_restart(home)
+    with locks.exclusive(home.root), _while_it_lives():
+        earlier, pattern = last_restart(home), os.environ.get("DSH_PROCESS_PATTERN")
         if earlier and earlier.state == UNDER_WAY:
+            _refuse_if_for_another(home, earlier, pid, pattern)
             report.notes.append("A restart was already under way, so no second one was begun.")
         else:
-            pattern = os.environ.get("DSH_PROCESS_PATTERN")
             server = _pick(home, pid, pattern)
             home, launch = replace(home, profile=server.profile if server.host else home.profile), Launch.of(server)
             report.add("process", str(server))
@@ -62,6 +65,26 @@ def restart(home: Home, pid: int | None, delay: float | None, force: bool, progr
     report.notes += outcome.login_note(home)
     report.data |= {"pid": outcome.pid, "port": outcome.port}
     return report
+
+
+@contextmanager
+def _while_it_lives() -> Iterator[None]:
+    try:
+        yield
+    except psutil.Error as error:
+        raise Refusal(f"DSH ended or could not be read during the checks ({error}). Run this again.") from None
+
+
+def _refuse_if_for_another(home: Home, under_way: Outcome, pid: int | None, pattern: str | None) -> None:
+    try:
+        wanted = _pick(home, pid, pattern)
+    except Refusal:  # between its stop and its start
+        return
+    if (
+        wanted.pid != under_way.stopped
+        and wanted.process.create_time() < psutil.Process(under_way.worker).create_time()
+    ):
+        raise Refusal(f"A restart of another DSH, pid {under_way.stopped}, is under way. Run this again after it.")
 
 
 def _pick(home: Home, pid: int | None, pattern: str | None) -> Server:

@@ -27,6 +27,7 @@ class Outcome:
     state: str  # under way, healthy, rescued or failed
     detail: str
     worker: int
+    stopped: int  # the old DSH's pid
     pid: int | None = None
     port: int | None = None
     time: float = field(default_factory=time.time)

@@ -27,12 +27,15 @@ from dsh_patcher.transaction import replace_file
 GRACE = 10.0  # DSH gives itself five seconds to stop
 RESPAWN_WAIT = 3.0
 BOOT_LIMIT = 90.0
+PORT_TRIES = 4
 SETTLE = 3.0
 POLL = 0.01
 
 
 class Unhealthy(Exception):
-    pass
+    def __init__(self, cause: str, port_taken: bool = False) -> None:
+        super().__init__(cause)
+        self.port_taken = port_taken  # which no change of ours can cause
 
 
 @dataclass
@@ -42,6 +45,7 @@ class Restart:
     launch: Launch
     host: str | None
     pattern: str | None
+    ours: psutil.Process | None = None  # the DSH that we started
 
     def __post_init__(self) -> None:
         self.bystanders = {server.process for server in servers(self.home.root, self.pattern)}
@@ -50,7 +54,7 @@ class Restart:
 
     def report(self, state: str, detail: str, pid: int | None = None, port: int | None = None) -> None:
         with suppress(OSError):  # a full disk must not stop DSH from being started
-            Outcome(state, detail, os.getpid(), pid, port).save(self.home)
+            Outcome(state, detail, os.getpid(), self.old.pid, pid, port).save(self.home)
 
     def run(self, delay: float) -> None:
         time.sleep(delay)
@@ -61,10 +65,25 @@ class Restart:
         self.report(UNDER_WAY, f"stopping pid {self.old.pid}")
         stop(self.old)
         self.wait_for_wrappers(wrappers)
-        try:
-            self.report("healthy", "DSH answers and has stayed up", *self.bring_up())
-        except Unhealthy as failure:
-            self.rescue(str(failure))
+        for tries_left in reversed(range(PORT_TRIES)):
+            try:
+                self.report("healthy", "DSH answers and has stayed up", *self.bring_up())
+                return self.give_way_to(wrappers)
+            except Unhealthy as failure:
+                if not failure.port_taken:
+                    return self.rescue(str(failure))
+                if not tries_left:
+                    self.report("failed", f"DSH is down, because another program has its port: {failure}")
+
+    def give_way_to(self, wrappers: list[psutil.Process]) -> None:
+        """A script can pause in ways that we cannot see, and start a second DSH after the verdict."""
+        deadline = time.monotonic() + BOOT_LIMIT
+        while self.ours and alive(self.ours) and any(map(alive, wrappers)) and time.monotonic() < deadline:
+            with suppress(psutil.Error):
+                if any(set(wrappers) & set(process.parents()) for process in self.successors() if process != self.ours):
+                    stop(self.ours)
+                    self.report("healthy", "its script started it again, and ours gave way", *self.watch())
+            time.sleep(0.1)
 
     def rescue(self, failure: str) -> None:
         site = lifecycle.Site(self.home, Path(self.host) if self.host else None)
@@ -74,6 +93,7 @@ class Restart:
             return self.report("failed", f"DSH is down, and holds no change of ours: {failure}. {see_log}")
         try:
             detail = f"DSH did not come up: {failure}. It runs again with dsh-patcher's changes switched off"
+            detail += ", so before 0.1.1-rc.2 conversations that hold an image fail on text-only models"
             self.report("rescued", f"{detail}; `dsh-patcher install` switches them on. {see_log}", *self.bring_up())
         except Unhealthy as again:
             lifecycle.carry_out(self.home, switched_off.inverse)
@@ -95,27 +115,27 @@ class Restart:
     def bring_up(self) -> tuple[int, int]:
         """Starts DSH unless something else has, and returns its pid and port once it has stayed healthy."""
         log_start = log_file(self.home).stat().st_size
-        child = None
         if not self.successors():
             with log_file(self.home).open("ab") as log:
-                child = self.launch.start(log)
+                self.ours = self.launch.start(log)
         self.report(UNDER_WAY, "waiting for DSH to answer")
-        ours = psutil.Process(child.pid) if child else None
         try:
-            return self.watch(ours)
+            return self.watch()
         except Unhealthy as failure:
-            for process in [*self.successors(), *([ours] if ours else [])]:
+            for process in filter(None, [*self.successors(), self.ours]):
                 stop(process)
             printed = log_file(self.home).read_bytes()[log_start:].decode(errors="replace")
-            raise Unhealthy(f"{failure}: {why_it_stopped(printed, self.launch.env)}") from None
-        finally:
-            self.move_token_out_of_log()
+            cause = why_it_stopped(printed, self.launch.env)
+            raise Unhealthy(f"{failure}: {cause}", port_taken="EADDRINUSE" in printed) from None
 
-    def watch(self, ours: psutil.Process | None) -> tuple[int, int]:
-        started, healthy, since = time.monotonic(), None, 0.0
+    def watch(self) -> tuple[int, int]:
+        ours, started, healthy, since = self.ours, time.monotonic(), None, 0.0
         while time.monotonic() - started < BOOT_LIMIT:
+            self.move_token_out_of_log()
             processes = self.successors()
-            if ours in processes and len(processes) > 1:  # something else respawned it after all: ours gives way
+            if (
+                ours and ours in processes and len(processes) > 1
+            ):  # something else respawned it after all: ours gives way
                 stop(ours)
                 continue
             if not processes and not (ours and alive(ours)):
@@ -177,11 +197,11 @@ def main() -> None:
     restart = Restart(
         Home(Path(job["home"]), job["profile"]), old, Launch(**job["launch"]), job["host"], job["pattern"]
     )
-    Outcome(UNDER_WAY, f"about to stop pid {old.pid}", os.getpid()).save(restart.home)
+    Outcome(UNDER_WAY, f"about to stop pid {old.pid}", os.getpid(), old.pid).save(restart.home)
     print("ready", flush=True)
     try:
         restart.run(job["delay"])
-    except (Refusal, OSError, psutil.Error, subprocess.SubprocessError) as error:
+    except (Refusal, Unhealthy, OSError, psutil.Error, subprocess.SubprocessError) as error:
         restart.report("failed", f"{error}. DSH is {'still running' if alive(old) else 'down: start it by hand'}")
 
 

@@ -6,7 +6,6 @@ import { Failure } from './failure.js'
 import { fit } from './fit.js'
 import { modelInfo, takesImages } from './models.js'
 
-export const MAX_IMAGES = 20
 const CHANGE_ROUTE = 'The user can pick another with `dsh-patcher install --provider NAME --model ID`.'
 const ENTER_KEY = 'Ask the user to enter its API key under Settings > Models in DSH.'
 /** @type {Record<string, string>} */
@@ -48,8 +47,9 @@ export async function visionRoute(ctx, override) {
  */
 export async function ask(ctx, { route, pictures, prompt, signal }, facts) {
   Object.assign(facts, { provider: route.provider, model: route.id })
-  const { content, notes } = await labelled(ctx, pictures)
-  const sent = content.flatMap((block) => block.attachment ?? [])
+  const fitted = await fit(ctx, pictures)
+  const content = fitted.flatMap(({ refs }, index) => labelled(refs, index))
+  const sent = fitted.flatMap(({ refs }) => refs)
   Object.assign(facts, { images: sent.length, imageBytes: sent.reduce((sum, ref) => sum + ref.bytes, 0) })
 
   const choices = readChoices(ctx)
@@ -95,29 +95,18 @@ export async function ask(ctx, { route, pictures, prompt, signal }, facts) {
       `failed: ${withoutSecrets(finish?.failure?.message ?? '')} Call again; if it persists, ask the user to run \`dsh-patcher doctor --live\`.`
     throw new Failure(code, `${subject} ${advice} The image was not judged.`)
   }
-  return { answer, notes }
+  return { answer, notes: fitted.flatMap(({ note }) => note || []) }
 }
 
-/** @param {Context} ctx @param {Picture[]} pictures */
-async function labelled(ctx, pictures) {
-  /** @type {Block[]} */
-  const content = []
-  const notes = []
-  for (const [index, picture] of pictures.entries()) {
-    const { refs, note } = await fit(ctx, picture)
-    if (note) notes.push(note)
-    for (const [tile, attachment] of refs.entries()) {
-      // Numbers only: a file's name can hold instructions, or give the answer away.
-      const part = refs.length > 1 ? `, tile ${tile + 1} of ${refs.length} (neighbouring tiles overlap)` : ''
-      content.push({ type: 'text', text: `Image ${index + 1}${part}:` }, { type: 'image', attachment })
-    }
-    if (content.length / 2 > MAX_IMAGES) throw tooManyImages()
-  }
-  return { content, notes }
-}
-
-export function tooManyImages() {
-  return new Failure('TOO_MANY_IMAGES', `One call takes at most ${MAX_IMAGES} images or tiles. Split it into several.`)
+/** By number only: a file's name can hold instructions, or give the answer away. @param {ImageRef[]} tiles @param {number} index @returns {Block[]} */
+function labelled(tiles, index) {
+  return tiles.flatMap((attachment, tile) => {
+    const part = tiles.length > 1 ? `, tile ${tile + 1} of ${tiles.length} (neighbouring tiles overlap)` : ''
+    return [
+      { type: 'text', text: `Image ${index + 1}${part}:` },
+      { type: 'image', attachment },
+    ]
+  })
 }
 
 /** Providers sometimes quote the key back in an error. @param {string} message */

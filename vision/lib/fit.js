@@ -1,79 +1,66 @@
-// Makes a picture fit DSH's attachment store, which is the only way into a model request, and keeps it readable.
+// Makes pictures fit DSH's attachment store, which is the only way into a model request, and keeps them readable.
 
 import { createRequire } from 'node:module'
 import { Failure } from './failure.js'
 
+export const MAX_IMAGES = 20
+const MAX_REQUEST_BYTES = 14_000_000 // past 20 MiB of base64, DSH drops a request's first images without a word
 const MAX_SIDE = 2000
 const MAX_PIXELS = 100_000_000
 const MAX_TILES = 12
 const TILE_OVERLAP = 100 // so that a line of text is whole in at least one tile
 const SMALLEST_READABLE_SCALE = 0.6
 const WIDEST_UNCUT_RATIO = 2
+const JPEG_QUALITIES = [85, 60, 35, 15]
 const STORED_AS_THEY_ARE = ['png', 'jpeg', 'webp', 'gif']
 const CONVERTED = ['tiff', 'heif']
 
-/** @typedef {{refs: ImageRef[], note?: string}} Fitted */
+/** @typedef {Awaited<ReturnType<typeof inspect>>} Source */
 
-/** @param {Context} ctx */
-function maxSide(ctx) {
-  return Math.min(MAX_SIDE, ctx.attachments.imageLimits.maxImageDimension ?? MAX_SIDE)
+export function tooManyImages() {
+  return new Failure('TOO_MANY_IMAGES', `One call takes at most ${MAX_IMAGES} images or tiles. Split it into several.`)
+}
+
+/** For each picture, its stored tiles and a note on what was done to it. @param {Context} ctx @param {Picture[]} pictures */
+export async function fit(ctx, pictures) {
+  const sources = await Promise.all(pictures.map((picture) => inspect(ctx, picture)))
+  const count = sources.reduce((sum, source) => sum + source.tiles.length, 0)
+  if (count > MAX_IMAGES) throw tooManyImages()
+  const maxBytes = Math.min(ctx.attachments.imageLimits.maxImageBytes, MAX_REQUEST_BYTES / count)
+  const fitted = []
+  for (const source of sources) {
+    const refs = await store(ctx, source, maxBytes).catch((error) => {
+      throw new Failure(
+        'BAD_IMAGE',
+        `${source.label} could not be prepared (${error.message}). It may be damaged: save it again.`,
+      )
+    })
+    fitted.push({ refs, note: noteOn(source) })
+  }
+  if (fitted.flatMap(({ refs }) => refs).reduce((sum, ref) => sum + ref.bytes, 0) > MAX_REQUEST_BYTES) {
+    throw new Failure('TOO_LARGE', 'These images are too heavy for one request. Split them over several calls.')
+  }
+  return fitted
 }
 
 /** Decides by the bytes that this is an image, before any of it goes anywhere. @param {Context} ctx @param {Picture} picture */
-async function open(ctx, { data, ref, label }) {
+async function inspect(ctx, { data, ref, label }) {
+  const side = Math.min(MAX_SIDE, ctx.attachments.imageLimits.maxImageDimension ?? MAX_SIDE)
   const bytes = data ?? (await ctx.attachments.readImage(/** @type {ImageRef} */ (ref))).data
   const sharp = createRequire(ctx.baseUrl)('sharp')
-  const { format, width, height, orientation } = await sharp(bytes, { limitInputPixels: false })
-    .metadata()
-    .catch(() => ({}))
+  const read = async () => sharp(bytes, { limitInputPixels: false }).metadata()
+  const { format, orientation = 1, ...stored } = await read().catch(() => ({}))
   if (![...STORED_AS_THEY_ARE, ...CONVERTED].includes(format)) {
     throw new Failure(
       'NOT_AN_IMAGE',
       `${label} is not a PNG, JPEG, WebP, GIF, TIFF or AVIF image, so it was not sent. Convert it first.`,
     )
   }
+  const [width, height] = orientation >= 5 ? [stored.height, stored.width] : [stored.width, stored.height]
   if (width * height > MAX_PIXELS)
     throw new Failure('TOO_LARGE', `${label} has more than 100 million pixels. Crop it first.`)
-  const sideways = orientation >= 5
-  return { sharp, bytes, format, width: sideways ? height : width, height: sideways ? width : height }
-}
-
-/** @param {Context} ctx @param {Picture} picture @returns {Promise<Fitted>} */
-export async function fit(ctx, picture) {
-  const side = maxSide(ctx)
-  if (picture.ref && Math.max(picture.ref.width, picture.ref.height) <= side) return { refs: [picture.ref] }
-  const { sharp, bytes, format, width, height } = await open(ctx, picture)
-  try {
-    if (
-      Math.max(width, height) <= side &&
-      bytes.length <= ctx.attachments.imageLimits.maxImageBytes &&
-      STORED_AS_THEY_ARE.includes(format)
-    ) {
-      return { refs: [await ctx.attachments.saveImage({ data: bytes, mediaType: `image/${format}` })] }
-    }
-    const { size, tiles } = layout(width, height, side)
-    const { data, info } = await sharp(bytes)
-      .rotate()
-      .resize({ ...size, fit: 'fill' })
-      .raw()
-      .toBuffer({ resolveWithObject: true })
-    const refs = []
-    for (const tile of tiles) refs.push(await save(ctx, sharp(data, { raw: info }).extract(tile)))
-    const steps = [
-      ...(size.width < width || size.height < height ? [`scaled to ${size.width}x${size.height}`] : []),
-      ...(tiles.length > 1
-        ? [`cut into ${tiles.length} overlapping tiles, ${height > width ? 'top to bottom' : 'left to right'}`]
-        : []),
-    ]
-    return steps.length > 0
-      ? { refs, note: `${picture.label} (${width}x${height}) was ${steps.join(' and ')}.` }
-      : { refs }
-  } catch (error) {
-    throw new Failure(
-      'BAD_IMAGE',
-      `${picture.label} could not be prepared (${Object(error).message}). It may be damaged: save it again.`,
-    )
-  }
+  const usable = Math.max(width, height) <= side && orientation === 1 && STORED_AS_THEY_ARE.includes(format)
+  return { sharp, bytes, ref, label, format, width, height, usable, ...layout(width, height, side) }
 }
 
 /** Scales where that stays readable, and otherwise cuts along the long side. @param {number} width @param {number} height @param {number} side */
@@ -93,11 +80,39 @@ function layout(width, height, side) {
   return { size, tiles }
 }
 
-/** PNG keeps small text sharp; a photograph that is too heavy as one becomes a JPEG. @param {Context} ctx @param {any} image */
-async function save(ctx, image) {
-  const png = await image.clone().png().toBuffer()
-  if (png.length <= ctx.attachments.imageLimits.maxImageBytes)
-    return ctx.attachments.saveImage({ data: png, mediaType: 'image/png' })
-  const data = await image.flatten({ background: '#fff' }).jpeg({ quality: 85 }).toBuffer()
-  return ctx.attachments.saveImage({ data, mediaType: 'image/jpeg' })
+/** @param {Context} ctx @param {Source} source @param {number} maxBytes for each tile */
+async function store(ctx, { sharp, bytes, ref, format, usable, size, tiles }, maxBytes) {
+  if (usable && bytes.length <= maxBytes)
+    return [ref ?? (await ctx.attachments.saveImage({ data: bytes, mediaType: `image/${format}` }))]
+  const { data, info } = await sharp(bytes)
+    .rotate()
+    .resize({ ...size, fit: 'fill' })
+    .raw()
+    .toBuffer({ resolveWithObject: true })
+  const refs = []
+  for (const tile of tiles)
+    refs.push(await ctx.attachments.saveImage(await encode(sharp(data, { raw: info }).extract(tile), maxBytes)))
+  return refs
+}
+
+/** PNG keeps small text sharp; a photograph that is too heavy as one becomes a JPEG. @param {any} image @param {number} maxBytes */
+async function encode(image, maxBytes) {
+  let encoded = { data: await image.clone().png().toBuffer(), mediaType: 'image/png' }
+  for (const quality of JPEG_QUALITIES) {
+    if (encoded.data.length <= maxBytes) break
+    encoded = {
+      data: await image.clone().flatten({ background: '#fff' }).jpeg({ quality }).toBuffer(),
+      mediaType: 'image/jpeg',
+    }
+  }
+  return encoded
+}
+
+/** @param {Source} source */
+function noteOn({ label, width, height, size, tiles }) {
+  const steps = []
+  if (size.width < width || size.height < height) steps.push(`scaled to ${size.width}x${size.height}`)
+  if (tiles.length > 1)
+    steps.push(`cut into ${tiles.length} overlapping tiles, ${height > width ? 'top to bottom' : 'left to right'}`)
+  return steps.length > 0 ? `${label} (${width}x${height}) was ${steps.join(' and ')}.` : ''
 }

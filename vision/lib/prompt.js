@@ -14,9 +14,8 @@ const FORM =
   'Reply with one JSON object and nothing else: {"summary": string, "answers": [one string for each question, in order], ' +
   '"text": all text in the images as one string, "uncertainties": [string]}'
 
-/** @param {unknown} question a string, a list of them, or nothing */
-export function questionsOf(question) {
-  const questions = [question ?? []].flat()
+/** @param {unknown[]} questions */
+export function questionsOf(questions) {
   if (!questions.every((each) => typeof each === 'string'))
     throw new Failure('BAD_ARGUMENTS', 'question must be a string or a list of strings.')
   if (questions.length > MAX_QUESTIONS || questions.join('').length > MAX_CHARACTERS) {

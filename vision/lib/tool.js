@@ -1,8 +1,9 @@
 // The deepseek_vision tool.
 
-import { ask, MAX_IMAGES, tooManyImages, visionRoute } from './ask.js'
+import { ask, visionRoute } from './ask.js'
 import { earlierCalls, imagesIn } from './conversation.js'
 import { Failure } from './failure.js'
+import { MAX_IMAGES, tooManyImages } from './fit.js'
 import { modelInfo, takesImages } from './models.js'
 import { numbered, parseReading, promptFor, questionsOf, readingAsText } from './prompt.js'
 import { resolvePictures } from './sources.js'
@@ -66,7 +67,7 @@ export function visionTool(ctx) {
 
 /** @param {Context} ctx @param {any} args @param {Execution} exec @param {import('./trace.js').Facts} facts @returns {Promise<Evidence>} */
 async function look(ctx, args, exec, facts) {
-  const names = [args.image_path, args.compare_with ?? []].flat()
+  const names = [args.image_path, listOf(args.compare_with)].flat()
   if (!names.every((name) => typeof name === 'string' && name.trim()) || typeof (args.model ?? '') !== 'string') {
     throw new Failure(
       'BAD_ARGUMENTS',
@@ -74,7 +75,7 @@ async function look(ctx, args, exec, facts) {
     )
   }
   if (names.length > MAX_IMAGES) throw tooManyImages()
-  const questions = questionsOf(args.question)
+  const questions = questionsOf(listOf(args.question))
   facts.questionLength = questions.join('').length
   const pictures = await resolvePictures(ctx, exec, names)
   const earlier = earlierCalls(exec.agent?.session, pictures)
@@ -91,11 +92,11 @@ async function look(ctx, args, exec, facts) {
   }
 
   const route = await visionRoute(ctx, args.model || undefined)
-  const structured = args.structured === true
+  const structured = String(args.structured) === 'true'
   const prompt = promptFor({
     questions,
     structured,
-    earlier: args.follow_up === true ? earlier.filter((call) => !call.steppedAside) : [],
+    earlier: String(args.follow_up) === 'true' ? earlier.filter((call) => !call.steppedAside) : [],
   })
   const { answer, notes } = await ask(ctx, { route, pictures, prompt, signal: exec.signal }, facts)
   const reading = structured ? parseReading(answer) : undefined
@@ -105,6 +106,16 @@ async function look(ctx, args, exec, facts) {
     notes,
     ...(reading ? { reading, answer: readingAsText(reading) } : { answer }),
   }
+}
+
+/** Models also write a list as one item, as JSON in a string, or as an empty string. @param {any} value @returns {unknown[]} */
+function listOf(value) {
+  try {
+    if (/^\s*\[\s*["\]]/.test(value)) value = JSON.parse(value)
+  } catch {
+    // It only began like a list.
+  }
+  return [value ?? []].flat().filter((item) => item !== '')
 }
 
 /** How a caller that takes images can see all of these without us, if it can. @param {Context} ctx @param {Execution} exec @param {Picture[]} pictures */
