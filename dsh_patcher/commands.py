@@ -60,7 +60,7 @@ def uninstall(site: Site, dry_run: bool) -> Report:
     if not report.data.get("changed"):
         return report
     config = Config(Plan(), site.home)
-    report.add("plugin", "still mounted" if plugin.has_row(config) else "unmounted", ok=not plugin.has_row(config))
+    report.add("our row", "still there" if plugin.has_row(config) else "gone", ok=not plugin.has_row(config))
     if provider in config.routes:
         report.add("route", "stays", f"{provider} is your own, was edited since, or serves another profile", None)
     elif provider not in ("", DEEPSEEK):

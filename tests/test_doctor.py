@@ -1,6 +1,7 @@
 """Doctor and eval, which run the user's own DSH on a throwaway home."""
 
 import json
+import signal
 
 import psutil
 import pytest
@@ -8,6 +9,8 @@ import pytest
 from dsh_patcher import doctor
 from dsh_patcher.home import Home
 from dsh_patcher.lifecycle import Site
+from dsh_patcher.processes import servers
+from dsh_patcher.rehearsal.driver import wait_for
 from dsh_patcher.rehearsal.scripted import Reply
 from tests.machine import KEY, write
 
@@ -21,6 +24,16 @@ def test_doctor_shows_each_step_and_leaves_nothing_behind(each_release):
     assert [states[step] for step in doctor.STEPS] == ["seen"] * 5
     assert machine.snapshot() == before and machine.vision.requests == [] and not list(temp.iterdir())
     assert not [each for each in psutil.process_iter(["cmdline"]) if str(temp) in " ".join(each.info["cmdline"] or [])]
+
+
+def test_doctor_cleans_up_when_its_terminal_is_closed(oldest):
+    temp = oldest.folder / "temp"
+    temp.mkdir()
+    run = oldest.start("doctor", env={"TMPDIR": temp})
+    (home,) = wait_for(lambda: [each for each in temp.glob("*/.dsh") if servers(each)], 20, "the throwaway DSH")
+    run.send_signal(signal.SIGHUP)
+    run.communicate()
+    assert run.returncode == 1 and not servers(home) and not list(temp.iterdir())
 
 
 def test_doctor_names_the_step_when_a_patch_applies_cleanly_and_does_nothing(oldest):
