@@ -9,8 +9,6 @@ from dsh_patcher.evaluation.readings import in_asking_order, parse_answer, write
 from dsh_patcher.evaluation.scoring import FAITHFUL, RUNS, Call, score
 from dsh_patcher.report import Finding, Refusal, Report
 
-__all__ = ["PAGES", "Judge", "count_calls", "evaluate"]
-
 Judge = Callable[[Sequence[bytes], str], str]
 MAX_FAILURES_IN_A_ROW = 3
 
