@@ -27,8 +27,8 @@ def install(site: Site, options: Options, dry_run: bool) -> Report:
         return _dry_run(plan)
     if any(change.path == site.home.profile_patch for change in plan.changes):
         _wait_for_live_reload(site)
-    report, choices = status.installation(site), site.choices()
-    left_to_do = status.surroundings(site)
+    report, left_to_do = status.read_back(site)
+    choices = site.choices()
     # What the user opted out of, or has yet to do, does not make the install a failure.
     opted_out = {"paste"} if not choices.patches else set()
     opted_out |= {"plugin", "paste"} if not choices.row else set()
@@ -54,7 +54,7 @@ def revert(site: Site, dry_run: bool) -> Report:
 
 
 def uninstall(site: Site, dry_run: bool) -> Report:
-    others = [each.profile for each in site.home.installed_profiles() if each != site.home]
+    others = [each.profile for each in site.home.other_profiles()]
     provider = site.choices().provider
     report = _take_back(site, "uninstall", lifecycle.plan_uninstall, dry_run, keeps_patches=bool(others))
     if not report.data.get("changed"):
@@ -104,7 +104,7 @@ def _take_back(
 
 def _wait_for_live_reload(site: Site) -> None:
     """A running DSH mounts a new row by itself, which may spare the restart."""
-    mine = [server for server in site.running if server.profile == site.home.profile]
+    mine = site.running_this_profile
     deadline = time.monotonic() + _LIVE_RELOAD_SECONDS
     while time.monotonic() < deadline and not all(plugin.last_trace(site.home, it.pid, it.started) for it in mine):
         time.sleep(0.05)

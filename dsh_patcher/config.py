@@ -146,9 +146,24 @@ class Config:
         return dig(self.settings.section(name), key) or dig(self.from_layers(name), key)
 
     def is_disabled(self, row_id: str) -> bool:
+        return row_id in self._disabled_ids()
+
+    def enabled_rows(self, layers: list[ConfigFile]) -> list[tuple[ConfigFile, dict[str, Any]]]:
+        """The rows that these layers add, less those that the profile's or the home's layer switches off."""
+        disabled = self._disabled_ids()
+        return [
+            (layer, row) for layer in layers for _, row in layer.inserted() if str(row.get("id", "")) not in disabled
+        ]
+
+    def _disabled_ids(self) -> set[str]:
         rows = [row for layer in self.layers for _, row in layer.inserted()]
         rows += [patch for layer in self.layers for patch in layer.data]
-        return [row["disabled"] for row in rows if _is_for(row, row_id) and "disabled" in row][-1:] == [True]
+        last_word = {
+            str(row["id"]): row["disabled"]
+            for row in rows
+            if "id" in row and "disabled" in row and _is_for(row, row["id"])
+        }
+        return {row_id for row_id, disabled in last_word.items() if disabled is True}
 
     @property
     def routes(self) -> dict[str, Any]:
@@ -176,8 +191,7 @@ class Config:
 
     def plugin_names(self) -> list[str]:
         """The packages and files that the user mounted, as bundles or rows."""
-        rows = [row for layer in self.layers for _, row in layer.inserted() if not self.is_disabled(row.get("id", ""))]
-        return [*self.bundles, *(str(row.get("name")) for row in rows)]
+        return [*self.bundles, *(str(row.get("name")) for _, row in self.enabled_rows(self.layers))]
 
     def refuse_repeated_ids(self) -> None:
         seen: set[str] = set()

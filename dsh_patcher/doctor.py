@@ -34,8 +34,8 @@ _OTHER_VISION = re.compile(r"vision|design-qa|modlens|\bocr\b|image-(?:bridge|pr
 
 
 def doctor(site: Site, live: bool) -> Report:
-    report = status.installation(site)
-    report.findings += status.surroundings(site)
+    report, left_to_do = status.read_back(site)
+    report.findings += left_to_do
     config = Config(Plan(), site.home)
     others = [name for name in config.plugin_names() if name != PLUGIN and not name.startswith(SCOPE)]
     if clashing := [name for name in others if _OTHER_VISION.search(Path(name).name if "/" in name[1:] else name)]:
@@ -68,15 +68,14 @@ def doctor(site: Site, live: bool) -> Report:
 
 def paste_steps(stage: Stage, routes: list[tuple[str, str]], describing: bool = False) -> Iterator[Finding]:
     """Takes every route through each step, and stops at the first that breaks."""
-    runs = {"/".join(route): _paste(stage, route, describing) for route in routes}
     results = {}
-    for name, run in runs.items():
+    for route in routes:
         passed = 0
         try:
-            for _ in run:
+            for _ in _paste(stage, route, describing):
                 passed += 1
         except Refusal as refusal:
-            results[passed] = f"on {name}: {refusal}"
+            results[passed] = f"on {'/'.join(route)}: {refusal}"
     for index, step in enumerate(DESCRIBE_STEPS if describing else STEPS):
         yield Finding(step, "broke", results[index], False) if index in results else Finding(step, "seen")
         if index in results:

@@ -49,6 +49,9 @@ class Home:
         suffix = ".choices.json"
         return [Home(self.root, path.name.removesuffix(suffix)) for path in sorted(self.ours.glob("*" + suffix))]
 
+    def other_profiles(self) -> list["Home"]:
+        return [other for other in self.installed_profiles() if other != self]
+
     @property
     def profile_dir(self) -> Path:
         return self.root / "profiles" / self.profile

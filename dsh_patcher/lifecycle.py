@@ -31,6 +31,10 @@ class Site:
     def running(self) -> list[Server]:
         return servers(self.home.root)
 
+    @property
+    def running_this_profile(self) -> list[Server]:
+        return [server for server in self.running if server.profile == self.home.profile]
+
     @cached_property
     def host(self) -> Host:
         try:
@@ -129,8 +133,6 @@ def plan_install(site: Site, options: Options) -> Plan:
 def _plan_patches(plan: Plan, host: Host, record: Record) -> None:
     survey = patches.survey(host)
     if not survey.obstacles:
-        patches.check_syntax(survey)
-    if not survey.obstacles:
         patches.plan_patches(plan, survey)
         record.hosts = sorted({*record.hosts, str(host.path)})
     elif not survey.makes_placeholders:
@@ -163,7 +165,7 @@ def plan_switch_off(site: Site) -> Plan:
 
 def plan_uninstall(site: Site) -> Plan:
     home = site.home
-    if any(other != home for other in home.installed_profiles()):
+    if home.other_profiles():
         plan = Plan()
         _plan_unmount(plan, home)
         plan.write(home.choices, None)

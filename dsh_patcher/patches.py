@@ -82,6 +82,8 @@ def survey(host: Host) -> Survey:
     if not any(gate.anchor.role == "admission" for gate in found.gates):
         names = [f"{each.name} ({each.package})" for each in anchors.load_anchors() if each.role == "admission"]
         found.obstacles.append(f"DSH {host} has no package for either anchor, {' or '.join(names)}")
+    if not found.obstacles:
+        _check_syntax(found)
     return found
 
 
@@ -120,7 +122,7 @@ def _name(host: Host, anchor: Anchor) -> str:
     return f"anchor {anchor.name} in {anchor.package} {host.version(anchor.package)}"
 
 
-def check_syntax(found: Survey) -> None:
+def _check_syntax(found: Survey) -> None:
     """Adds an obstacle for each planned edit that would not parse."""
     edits = {path: code for path, code in found.wanted.items() if code != _read(path)}
     for path in invalid_files(found.host.node, edits):

@@ -54,6 +54,10 @@ class Server:
         return self.process.create_time() - psutil.boot_time() + time.time() - time.clock_gettime(time.CLOCK_BOOTTIME)
 
     @property
+    def script(self) -> str:
+        return "".join(self.argv[self.entry_at :][:1])
+
+    @property
     def args(self) -> list[str]:
         return self.argv[self.entry_at + 1 :]
 
@@ -131,14 +135,18 @@ def _server(pid: int, pattern: str | None) -> Server | None:
         server = _read(process)
         one_shot = server.args[:1] == ["plugin"] or any(arg.startswith("--dump-") for arg in server.args)
         # An upgrade can take the entry file away from under a running DSH.
-        script = "".join(server.argv[server.entry_at :][:1])
-        orphaned = _ENTRY_NAME.search(script) and not Path(server.cwd, script).exists()
+        orphaned = _ENTRY_NAME.search(server.script) and not Path(server.cwd, server.script).exists()
         if (server.host and not one_shot) or ((pattern or orphaned) and listening(process)):
             return server
     return None
 
 
-def script_index(argv: list[str], cwd: str) -> int:
+def script_in(argv: list[str], cwd: str) -> str:
+    """The file that a Node command line runs, as it is written there, or nothing."""
+    return "".join(argv[_script_index(argv, cwd) :][:1])
+
+
+def _script_index(argv: list[str], cwd: str) -> int:
     """Where Node's own flags end."""
     at = 1
     while at < len(argv) and argv[at].startswith("-") and argv[at] not in _NODE_FLAGS_WITHOUT_SCRIPT:
@@ -152,7 +160,7 @@ def _read(process: psutil.Process) -> Server:
     exe, argv, cwd, env = process.exe(), process.cmdline(), process.cwd(), process.environ()
     if Path(exe).name.startswith(sealed.NAME_PREFIX):
         return Server(process, process.ppid(), exe, argv, cwd, env, Host(Path(exe), "sealed"), 0)
-    at = script_index(argv, cwd)
+    at = _script_index(argv, cwd)
     script = "".join(argv[at : at + 1])
     if env.get("pm_exec_path") and process.parent() and "PM2" in process.parent().name():  # type: ignore[union-attr]
         script = env["pm_exec_path"]  # pm2 loads the entry from a script of its own, and rewrites the command line

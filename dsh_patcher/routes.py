@@ -37,8 +37,8 @@ class Routes:
         home, plan = self.config.home, self.config.plan
         if provider in self.config.profile_patch.routes:
             return {}
-        others = {each.profile: stored.load(plan, each.choices, Choices) for each in home.installed_profiles()}
-        return {name: its for name, its in others.items() if name != home.profile and its.provider == provider}
+        others = {each.profile: stored.load(plan, each.choices, Choices) for each in home.other_profiles()}
+        return {name: its for name, its in others.items() if its.provider == provider}
 
     def put(self, host: Host, provider: str, entry: dict[str, Any]) -> None:
         if self.config.routes.get(provider) == entry and not self._hides_a_row(provider, entry):

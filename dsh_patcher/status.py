@@ -16,12 +16,10 @@ from dsh_patcher.transaction import Plan
 INSTALL = "run `dsh-patcher install`"
 
 
-def installation(site: Site) -> Report:
-    """What install is answerable for."""
+def read_back(site: Site) -> tuple[Report, list[Finding]]:
+    """What install is answerable for, and what is left to the user: the key, and restarting DSH."""
     site.home.require_profile()
     config, choices, survey = Config(Plan(), site.home), site.choices(), patches.survey(site.host)
-    if not survey.obstacles:
-        patches.check_syntax(survey)
     report = Report(data={"home": str(site.home.root), "profile": site.home.profile, "host": str(site.host.path)})
     report.add("dsh", str(site.host))
     patch_due = choices.patches and not survey.obstacles
@@ -32,19 +30,14 @@ def installation(site: Site) -> Report:
         report.add(gate.anchor.name + form, gate.state, gate.why, ok)
     mounted = _plugin(config, choices)
     report.findings += [mounted, _route(site, config, choices), _paste(survey, choices, bool(mounted.ok))]
-    return report
-
-
-def surroundings(site: Site) -> list[Finding]:
-    """What is left to the user: the key, and restarting DSH."""
-    findings = [_key(site)] if site.choices().provider else []
-    mine = [server for server in site.running if server.profile == site.home.profile]
-    return findings + ([_running(site, server) for server in mine] or [Finding("running DSH", "none", ok=None)])
+    key = [_key(site, config, choices.provider)] if choices.provider else []
+    running = [_running(site, survey, server) for server in site.running_this_profile]
+    return report, key + (running or [Finding("running DSH", "none", ok=None)])
 
 
 def status(site: Site) -> Report:
-    report = installation(site)
-    report.findings += surroundings(site)
+    report, left_to_do = read_back(site)
+    report.findings += left_to_do
     if restart := last_restart(site.home):
         report.add("last restart", restart.state, restart.summary(), None)
         report.notes += restart.login_note(site.home)
@@ -52,10 +45,10 @@ def status(site: Site) -> Report:
 
 
 def _plugin(config: Config, choices: Choices) -> Finding:
-    if plugin.mounted_by_user(config) and not config.is_disabled(PLUGIN):
-        return Finding("plugin", "mounted", "by a bundle or a row of your own")
     if config.is_disabled(PLUGIN):
         return Finding("plugin", "disabled", f"enable the row {PLUGIN} in cordis.patch.yml", False)
+    if plugin.mounted_by_user(config):
+        return Finding("plugin", "mounted", "by a bundle or a row of your own")
     if not plugin.has_row(config):
         step = INSTALL if choices.row else "mount vision/ with `dsh plugin add`, or run `dsh-patcher install --row`"
         return Finding("plugin", "not mounted", step, False)
@@ -92,9 +85,8 @@ def _paste(survey: patches.Survey, choices: Choices, mounted: bool) -> Finding:
     return Finding("paste", "off", f"this DSH needs the file patches; {step}", False)
 
 
-def _key(site: Site) -> Finding:
-    provider = site.choices().provider
-    variable = catalog.key_variable(Config(Plan(), site.home), provider)
+def _key(site: Site, config: Config, provider: str) -> Finding:
+    variable = catalog.key_variable(config, provider)
     if variable is None:
         return Finding("key", "none named by the route", ok=None)
     key = find_key(variable, site.home, site.running)
@@ -109,9 +101,8 @@ def _key(site: Site) -> Finding:
     return Finding("key", "missing", f"{variable} {cause}; {step}", False)
 
 
-def _running(site: Site, server: Server) -> Finding:
+def _running(site: Site, survey: patches.Survey, server: Server) -> Finding:
     loaded = plugin.last_trace(site.home, server.pid, server.started)
-    survey = patches.survey(site.host)
     patched_since = any(path.stat().st_mtime > server.started for path in survey.wanted)
     if server.host != site.host:
         cause = f"it runs another copy, {server.host or 'whose files are gone'}"

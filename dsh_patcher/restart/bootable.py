@@ -52,7 +52,7 @@ def layers(home: Home, server: Server, launch: Launch) -> Iterator[str]:
             yield f"{layer.path} mounts {name}, which is not there"
     if not (server.host and shutil.which(server.exe) and Path(launch.cwd).is_dir()):
         return
-    if server.entry_at and not Path(launch.cwd, *server.argv[server.entry_at :][:1]).is_file():
+    if server.entry_at and not Path(launch.cwd, server.script).is_file():
         return
     # DSH itself composes the layers, with the same Node flags and overlays.
     start = [word for word in server.argv[1 : server.entry_at + 1] if not word.startswith("--inspect")]
@@ -97,10 +97,9 @@ def own_plugins(home: Home, server: Server, launch: Launch) -> Iterator[str]:
 def _mounted(home: Home, server: Server, launch: Launch) -> Iterator[tuple[ConfigFile, str]]:
     config = Config(Plan(), home)
     overlays = [ConfigFile(config.plan, Path(launch.cwd, name), True) for name in server.option("--patch")]
-    for layer in (*config.layers, *overlays):
-        for _, row in layer.inserted():
-            if not row.get("disabled") and not config.is_disabled(row.get("id", "")):
-                yield layer, str(row.get("name"))
+    for layer, row in config.enabled_rows([*config.layers, *overlays]):
+        if not row.get("disabled"):  # an expression may switch it off too
+            yield layer, str(row.get("name"))
 
 
 def _resolves(home: Home, server: Server, layer: ConfigFile, name: str) -> bool:

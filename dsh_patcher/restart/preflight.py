@@ -10,7 +10,7 @@ from pathlib import Path
 from dsh_patcher import catalog
 from dsh_patcher.config import Config
 from dsh_patcher.home import Home
-from dsh_patcher.processes import Server, listening, script_index
+from dsh_patcher.processes import Server, listening, script_in
 from dsh_patcher.redact import redact
 from dsh_patcher.report import Finding, Refusal
 from dsh_patcher.restart import bootable
@@ -64,7 +64,7 @@ def _launch(server: Server, launch: Launch) -> Iterator[str]:
         major, minor = map(int, [*re.findall(r"\d+", version), "0", "0"][:2])
         if not (major >= 24 or (major == 22 and minor >= 19)):
             yield f"{launch.exe} is Node {version}, and DSH needs 22.19 or a later 22, or 24 and later"
-        if not Path(launch.cwd, *launch.argv[script_index(launch.argv, launch.cwd) :][:1]).is_file():
+        if not Path(launch.cwd, script_in(launch.argv, launch.cwd)).is_file():
             yield "its entry file is gone, or its command line was overwritten; set DSH_RESTART_CMD"
 
 

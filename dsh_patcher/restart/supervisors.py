@@ -47,7 +47,7 @@ def _is_systemd_service(server: Server, parents: list[psutil.Process]) -> bool:
     if "INVOCATION_ID" not in server.env or cgroup(server.pid).endswith(".scope") or server.process.terminal():
         return False
     main = server.env.get("SYSTEMD_EXEC_PID", str(server.pid))
-    return main in [str(each.pid) for each in (server.process, *_wrappers(parents))]
+    return main in [str(each.pid) for each in (server.process, *leading_wrappers(parents))]
 
 
 def ends_its_container(server: Server) -> bool:
@@ -55,14 +55,14 @@ def ends_its_container(server: Server) -> bool:
     if server.pid == 1:
         return True
     parents = server.process.parents()
-    if not parents or parents[-1].pid != 1 or _wrappers(parents[:-1]) != parents[:-1]:
+    if not parents or parents[-1].pid != 1 or leading_wrappers(parents[:-1]) != parents[:-1]:
         return False
     init = parents[-1]
-    waits = is_wrapper(init) or re.search(r"tini|dumb-init|docker-init|catatonit", init.name())
+    waits = _is_wrapper(init) or re.search(r"tini|dumb-init|docker-init|catatonit", init.name())
     return bool(waits) and len(init.children()) == 1
 
 
-def is_wrapper(process: psutil.Process) -> bool:
+def _is_wrapper(process: psutil.Process) -> bool:
     """A script or a package manager's launcher, and not a shell that a person types in."""
     with suppress(psutil.Error):
         program, *args = process.cmdline() or [""]
@@ -72,5 +72,5 @@ def is_wrapper(process: psutil.Process) -> bool:
     return False
 
 
-def _wrappers(parents: list[psutil.Process]) -> list[psutil.Process]:
-    return list(takewhile(is_wrapper, parents))
+def leading_wrappers(parents: list[psutil.Process]) -> list[psutil.Process]:
+    return list(takewhile(_is_wrapper, parents))

@@ -8,7 +8,6 @@ import sys
 import time
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import takewhile
 from pathlib import Path
 
 import httpx
@@ -21,7 +20,7 @@ from dsh_patcher.redact import LAUNCH_TOKEN, why_it_stopped
 from dsh_patcher.report import Refusal
 from dsh_patcher.restart.launch import Launch
 from dsh_patcher.restart.outcome import UNDER_WAY, Outcome, log_file, login_file
-from dsh_patcher.restart.supervisors import is_wrapper
+from dsh_patcher.restart.supervisors import leading_wrappers
 from dsh_patcher.transaction import replace_file
 
 GRACE = 10.0  # DSH gives itself five seconds to stop
@@ -58,7 +57,7 @@ class Restart:
 
     def run(self, delay: float) -> None:
         time.sleep(delay)
-        wrappers = list(takewhile(is_wrapper, self.old.parents())) if alive(self.old) else []
+        wrappers = leading_wrappers(self.old.parents()) if alive(self.old) else []
         log_file(self.home).unlink(missing_ok=True)
         replace_file(log_file(self.home), b"")
         login_file(self.home).unlink(missing_ok=True)
@@ -133,9 +132,7 @@ class Restart:
         while time.monotonic() - started < BOOT_LIMIT:
             self.move_token_out_of_log()
             processes = self.successors()
-            if (
-                ours and ours in processes and len(processes) > 1
-            ):  # something else respawned it after all: ours gives way
+            if ours and ours in processes and len(processes) > 1:  # something else respawned it after all
                 stop(ours)
                 continue
             if not processes and not (ours and alive(ours)):

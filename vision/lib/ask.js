@@ -4,7 +4,7 @@ import { randomUUID } from 'node:crypto'
 import { readChoices } from './choices.js'
 import { Failure } from './failure.js'
 import { fit } from './fit.js'
-import { modelInfo, takesImages } from './models.js'
+import { imageModels, modelInfo, takesImages } from './models.js'
 
 const CHANGE_ROUTE = 'The user can pick another with `dsh-patcher install --provider NAME --model ID`.'
 const ENTER_KEY = 'Ask the user to enter its API key under Settings > Models in DSH.'
@@ -31,7 +31,7 @@ export async function visionRoute(ctx, override) {
     const info = await modelInfo(ctx, route).catch(() => undefined)
     if (info && takesImages(info)) return info
   }
-  const able = (await ctx.llm.listModels(choices.provider).catch(() => [])).filter(takesImages).map((info) => info.id)
+  const able = (await imageModels(ctx, choices.provider)).map((info) => info.id)
   const others =
     able.length > 0 ? `Models of ${choices.provider} that do: ${able.slice(0, 20).join(', ')}.` : CHANGE_ROUTE
   throw new Failure(

@@ -20,3 +20,8 @@ export function takesImages(info) {
 export function isTextOnly(info) {
   return info.inputModalities?.includes('image') === false
 }
+
+/** A provider's models that declare image; none if it cannot list them. @param {Context} ctx @param {string} provider */
+export async function imageModels(ctx, provider) {
+  return (await ctx.llm.listModels(provider).catch(() => [])).filter(takesImages)
+}

@@ -4,7 +4,7 @@ import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node
 import { dirname } from 'node:path'
 import { choicesFile, readChoices } from './choices.js'
 import { Failure } from './failure.js'
-import { modelInfo, takesImages } from './models.js'
+import { imageModels, modelInfo, takesImages } from './models.js'
 
 const FORMAT = 1
 
@@ -35,8 +35,8 @@ async function answer(ctx, method, payload) {
 /** Ids and names only: nothing else about a provider goes to the page. @param {Context} ctx @returns {Promise<NamedRoute[]>} */
 async function imageRoutes(ctx) {
   const lists = ctx.llm.listProviders().map(async ({ id: provider, name: providerName }) => {
-    const models = await ctx.llm.listModels(provider).catch(() => [])
-    return models.filter(takesImages).map(({ id, name }) => ({ provider, providerName, model: id, name }))
+    const models = await imageModels(ctx, provider)
+    return models.map(({ id, name }) => ({ provider, providerName, model: id, name }))
   })
   return (await Promise.all(lists)).flat()
 }
