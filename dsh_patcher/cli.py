@@ -21,7 +21,7 @@ from dsh_patcher.files.access import how_to_get_access
 from dsh_patcher.lifecycle import Options
 from dsh_patcher.refusal import Refusal
 from dsh_patcher.report import Report
-from dsh_patcher.route.wish import Wish
+from dsh_patcher.route.options import RouteOptions
 from dsh_patcher.site import Site
 
 _ALIASES = {"--restart": "restart", "--revert-patches": "revert"}
@@ -128,7 +128,7 @@ def install_command(site: Site, dry_run: bool, then_restart: bool, **given: Any)
       dsh-patcher install --provider acme --base-url https://acme.example/v1 \\
           --model acme-vl --api-key-env ACME_API_KEY
     """
-    wish = Wish(given["provider"], given["model"], given["base_url"], given["api_key_env"])
+    wish = RouteOptions(given["provider"], given["model"], given["base_url"], given["api_key_env"])
     try:
         wish.check()
     except ValueError as error:
@@ -184,21 +184,21 @@ def eval_command(site: Site, pages: tuple[str, ...], out: Path | None, yes: bool
     return evaluate_route(site, pages, out, yes, _progress)
 
 
-@main.command()
+@main.command("revert")
 @dry_run_option
 @on_site
-def revert(site: Site, dry_run: bool) -> Report:
+def revert_command(site: Site, dry_run: bool) -> Report:
     """Take the patches out. Also: --revert-patches."""
-    from dsh_patcher.commands import take_back
+    from dsh_patcher.commands import uninstall
 
-    return take_back.revert(site, dry_run)
+    return uninstall.revert(site, dry_run)
 
 
-@main.command()
+@main.command("uninstall")
 @dry_run_option
 @on_site
-def uninstall(site: Site, dry_run: bool) -> Report:
+def uninstall_command(site: Site, dry_run: bool) -> Report:
     """Revert, then remove our row, route and files."""
-    from dsh_patcher.commands import take_back
+    from dsh_patcher.commands import uninstall
 
-    return take_back.uninstall(site, dry_run)
+    return uninstall.uninstall(site, dry_run)

@@ -21,15 +21,15 @@ from dsh_patcher.refusal import Refusal
 from dsh_patcher.route.catalog import Catalog
 from dsh_patcher.route.choice import Chooser
 from dsh_patcher.route.inherit import homes_choice
+from dsh_patcher.route.options import RouteOptions
 from dsh_patcher.route.routes import Routes
-from dsh_patcher.route.wish import Wish
 from dsh_patcher.site import Site
 
 
 class Options(NamedTuple):
     """What one command line asks of install. None keeps the earlier choice."""
 
-    route: Wish = Wish()
+    route: RouteOptions = RouteOptions()
     mode: str | None = None
     patches: bool | None = None
     row: bool | None = None
@@ -110,7 +110,7 @@ def _plan_patches(plan: Plan, host: Host, record: Record, survey: patches.Survey
         patches.plan_revert(plan, host)
 
 
-def _plan_route(site: Site, routes: Routes, wish: Wish, choices: Choices) -> Choices:
+def _plan_route(site: Site, routes: Routes, wish: RouteOptions, choices: Choices) -> Choices:
     """Returns the choices with the route in them. A route that we wrote earlier stays: the user may chat on it."""
     # A DSH that started before an upgrade knows the models of the release before.
     upgraded = any(site.host.replaced_since(server.started) for server in site.running_this_profile)

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from dsh_patcher.dsh import in_force
+from dsh_patcher.dsh import live_status
 from dsh_patcher.dsh.discovery import NoHost, find_host
 from dsh_patcher.dsh.home import Home
 from dsh_patcher.dsh.host import SCOPE, Host
-from dsh_patcher.dsh.in_force import InForce
+from dsh_patcher.dsh.live_status import LiveStatus
 from dsh_patcher.dsh.processes import Server, servers
 from dsh_patcher.dsh.sandbox import called_by_agent
 from dsh_patcher.profile import stored
@@ -47,12 +47,12 @@ class Site:
                 return recorded[0]
             raise
 
-    def ask_running(self) -> list[InForce]:
+    def ask_running(self) -> list[LiveStatus]:
         """A fresh report from each DSH of this profile that has the plugin. The desktop app shows only here."""
-        written = [report for report in in_force.last_reports(self.home) if report.profile == self.home.profile]
+        written = [report for report in live_status.last_reports(self.home) if report.profile == self.home.profile]
         if called_by_agent() and not self.running:  # the sandbox hides the DSH that we are called from
             return written[-1:]
-        return list(filter(None, (in_force.ask(self.home, report.pid) for report in written)))
+        return list(filter(None, (live_status.ask(self.home, report.pid) for report in written)))
 
     def require_profile(self) -> None:
         if self.home.manifest.exists() or self.home.profile in _SHIPPED_PROFILES:

@@ -6,8 +6,8 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+from dsh_patcher.dsh.client import Declined
 from dsh_patcher.dsh.host import Host
-from dsh_patcher.rehearsal.driver import Declined
 from dsh_patcher.rehearsal.scripted import POINTER
 from dsh_patcher.rehearsal.stage import DEEPSEEK_ROUTE, VISION_ANSWER, Stage, follow_pointer, picture
 from tests import releases

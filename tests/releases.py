@@ -98,6 +98,16 @@ def release(version):
     return cached(version, lambda folder: _from_npm(folder) if version == OLDEST else from_wheel(version, folder))
 
 
+def npm_package(name, version):
+    """The files of one published package, without its dependencies: a page template, or a peer of `measure`."""
+
+    def fill(folder):
+        run(tools(), "npm", "pack", "--silent", f"{name}@{version}", cwd=folder)
+        shutil.unpack_archive(next(folder.glob("*.tgz")), folder, filter="data")
+
+    return cached(f"{name.replace('/', '-')}-{version}", fill) / "package"
+
+
 def sealed_executable(folder):
     return min((folder / "wheel").glob(f"*/runtime/{sealed.NAME_PREFIX}*"), key=lambda path: len(path.name))
 

@@ -1,5 +1,5 @@
 // The browser half starts here. Before 0.2.1 DSH's loader serves a plugin one script and no more, so the rest is in
-// lib/browser/, as ordinary modules that lib/page.js serves.
+// lib/page/browser/, as ordinary modules that lib/page/server.js serves.
 // DSH joins this file to other plugins' scripts, so it declares nothing at the top level.
 
 window.__ModuleLoader__.load({

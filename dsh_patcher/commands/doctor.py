@@ -13,13 +13,13 @@ from dsh_patcher.commands import wording
 from dsh_patcher.commands.facts import Facts, gather, reported_route
 from dsh_patcher.commands.own_config import try_own_config
 from dsh_patcher.commands.states import Route
-from dsh_patcher.dsh import in_force
+from dsh_patcher.dsh import live_status
+from dsh_patcher.dsh.client import Declined
 from dsh_patcher.dsh.host import SCOPE
 from dsh_patcher.profile.config import DEEPSEEK, DEEPSEEK_ROW, Config
 from dsh_patcher.refusal import Refusal
 from dsh_patcher.rehearsal import replica
 from dsh_patcher.rehearsal.acp import AcpChat
-from dsh_patcher.rehearsal.driver import Declined, wait_for
 from dsh_patcher.rehearsal.scripted import POINTER
 from dsh_patcher.rehearsal.stage import (
     DEEPSEEK_ROUTE,
@@ -33,6 +33,7 @@ from dsh_patcher.rehearsal.stage import (
 )
 from dsh_patcher.report import Finding, Report
 from dsh_patcher.site import Site
+from dsh_patcher.waiting import wait_for
 
 STEPS = ("admitted", "pointer sent, no image", "tool called", "image reached vision", "next turn fine")
 DESCRIBE_STEPS = ("admitted", "text sent, no image", "image reached vision", "next turn fine")
@@ -86,7 +87,7 @@ def _route_in_replica(site: Site, facts: Facts, stage: Stage, pid: int) -> Itera
     config, provider = Config(site.home), facts.choices.provider
     copied = provider in config.routes or (provider == DEEPSEEK and not config.option(DEEPSEEK_ROW, "models"))
     if copied and not facts.from_dsh and stage.home.plugin_dir.exists():
-        report = wait_for(lambda: in_force.ask(stage.home, pid, _TURN_SECONDS), _TURN_SECONDS, "the plugin's report")
+        report = wait_for(lambda: live_status.ask(stage.home, pid, _TURN_SECONDS), _TURN_SECONDS, "the plugin's report")
         real = {name: models for name, models in report.image_models.items() if name not in stage.scripted_routes()}
         report = report._replace(image_models=real)
         fact = reported_route(site, facts, report) if report.loaded else None

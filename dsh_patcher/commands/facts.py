@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from dsh_patcher.commands.states import Key, Paste, Plugin, Route, Running
 from dsh_patcher.dsh.home import PLUGIN
-from dsh_patcher.dsh.in_force import InForce
+from dsh_patcher.dsh.live_status import LiveStatus
 from dsh_patcher.dsh.processes import Server
 from dsh_patcher.dsh.sandbox import called_by_agent
 from dsh_patcher.files import locks
@@ -74,7 +74,7 @@ def gather(site: Site) -> Facts:
     return facts
 
 
-def _running(site: Site, pid: int, server: Server | None, report: InForce | None) -> Fact:
+def _running(site: Site, pid: int, server: Server | None, report: LiveStatus | None) -> Fact:
     about: dict[str, object] = {"pid": pid, "process": server or f"pid {pid}", "build": report and report.build}
     if report is None:
         return Fact(Running.NO_PLUGIN, about)
@@ -95,7 +95,7 @@ def _plugin(config: Config, choices: Choices) -> Fact:
     return Fact(Plugin.MOUNTED if plugin.is_current(config.home) else Plugin.OUT_OF_DATE, {"build": plugin.build()})
 
 
-def _reported(site: Site, facts: Facts, report: InForce, server: Server | None = None) -> list[Fact]:
+def _reported(site: Site, facts: Facts, report: LiveStatus, server: Server | None = None) -> list[Fact]:
     if not report.loaded or report.turns.get("missing"):
         return [Fact(Paste.NO_SERVICES)]
     paste = Fact(_reported_paste(report, facts.choices))
@@ -119,7 +119,7 @@ def _without_variable(site: Site, provider: str) -> Fact:
     return Fact(Key.NEEDS_ONE if lacks_credential else Key.NONE_NAMED)
 
 
-def _reported_paste(report: InForce, choices: Choices) -> Paste:
+def _reported_paste(report: LiveStatus, choices: Choices) -> Paste:
     describing = choices.mode == "describe"
     if not report.paste["on"]:
         return Paste.TURNED_OFF
@@ -134,7 +134,7 @@ def _reported_paste(report: InForce, choices: Choices) -> Paste:
     return Paste.BY_PATCH if report.paste["patched"] else Paste.AT_RUN_TIME
 
 
-def reported_route(site: Site, facts: Facts, report: InForce, server: Server | None = None) -> Fact:
+def reported_route(site: Site, facts: Facts, report: LiveStatus, server: Server | None = None) -> Fact:
     problem, model = report.route.get("problem"), report.route["model"]
     offered = [f"{provider}/{models[0]}" for provider, models in report.image_models.items() if models]
     if problem == "NO_PROVIDER":

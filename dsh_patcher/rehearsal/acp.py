@@ -8,9 +8,9 @@ import threading
 from contextlib import suppress
 from typing import Any
 
+from dsh_patcher.dsh.client import Declined
 from dsh_patcher.redact import why_it_stopped
 from dsh_patcher.refusal import Refusal
-from dsh_patcher.rehearsal.driver import Declined
 from dsh_patcher.rehearsal.stage import TEXT_ROUTE, Chat, Stage
 
 _INVALID_PARAMS = -32602

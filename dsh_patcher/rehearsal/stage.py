@@ -10,12 +10,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from dsh_patcher.dsh.child import Dsh
+from dsh_patcher.dsh.client import Client
 from dsh_patcher.dsh.home import Home
 from dsh_patcher.dsh.host import Host
 from dsh_patcher.refusal import Refusal
-from dsh_patcher.rehearsal.driver import Client, Dsh, wait_for
 from dsh_patcher.rehearsal.scripted import POINTER, Endpoint, Reply, Request
 from dsh_patcher.route.presets import Preset
+from dsh_patcher.waiting import wait_for
 
 TOOL = "deepseek_vision"
 VISION_ANSWER = "The scripted vision model saw the picture."

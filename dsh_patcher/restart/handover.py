@@ -113,7 +113,7 @@ def _use_a_terminal(home: Home, pid: int, cause: str) -> Refusal:
 
 def ask_the_plugin(home: Home, server: Server, delay: float | None, force: bool) -> Report:
     """On Windows no process that the agent's command starts can outlive it. So the plugin runs this command again,
-    outside that job, and its report is passed on. See vision/lib/restart/request.js."""
+    outside that job, and its report is passed on. See vision/lib/status/restart/agent-request.js."""
     if any(os.environ.get(name) for name in ("DSH_RESTART_CMD", "DSH_CWD")):
         raise _use_a_terminal(home, server.pid, "on Windows the agent may not choose what is started, or where")
     if not health.reported(home, server):

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field, fields
 import httpx
 import psutil
 
-from dsh_patcher.dsh import in_force
+from dsh_patcher.dsh import live_status
+from dsh_patcher.dsh.client import Client, Declined
 from dsh_patcher.dsh.home import Home
 from dsh_patcher.dsh.processes import Server, listening
 from dsh_patcher.redact import LAUNCH_TOKEN
 from dsh_patcher.refusal import Refusal
-from dsh_patcher.rehearsal.driver import Client, Declined
 from dsh_patcher.restart.outcome import login_file
 
 BOOT_LIMIT = 90.0
@@ -37,9 +37,9 @@ class Turns:
         return bool(self.missing and self.stalled)
 
 
-def reported(home: Home, server: Server, seconds: float = in_force.PATIENCE) -> Turns | None:
+def reported(home: Home, server: Server, seconds: float = live_status.PATIENCE) -> Turns | None:
     """What our plugin says, or last said, when this DSH has a build of it that reports."""
-    report = in_force.ask(home, server.pid, seconds)
+    report = live_status.ask(home, server.pid, seconds)
     if report is None or "busy" not in report.turns:
         return None
     known = {each.name for each in fields(Turns)}

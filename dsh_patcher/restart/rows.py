@@ -119,7 +119,7 @@ def _scripts_in(package: Path) -> Iterator[Path]:
 
 def mount(module: str, config: dict[str, Any]) -> dict[str, Any]:
     """An overlay's entry for one of our modules, from this package, so that it needs nothing installed in the home."""
-    name = (DATA / "vision/lib/restart" / f"{module}.js").as_uri()
+    name = (DATA / "vision/lib/status/restart" / f"{module}.js").as_uri()
     return {"insert": [{"id": f"dsh-patcher-restart-{module}", "name": name, "config": config}]}
 
 

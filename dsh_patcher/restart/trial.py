@@ -7,12 +7,12 @@ import time
 from dataclasses import dataclass, field
 from typing import Any
 
+from dsh_patcher.dsh.child import end_with_children
 from dsh_patcher.dsh.home import Home
 from dsh_patcher.files import yamltree
 from dsh_patcher.profile.config import DEEPSEEK, Config
 from dsh_patcher.redact import why_it_stopped
 from dsh_patcher.refusal import Refusal
-from dsh_patcher.rehearsal.driver import end_with_children
 from dsh_patcher.restart import apart
 from dsh_patcher.restart.health import BOOT_LIMIT, SETTLE, Turns
 from dsh_patcher.restart.launch import Launch, detached

@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any
 
 from dsh_patcher.dsh.host import SCOPE, Host
-from dsh_patcher.dsh.in_force import InForce
+from dsh_patcher.dsh.live_status import LiveStatus
 from dsh_patcher.files.yamltree import JS_EXPRESSION, dig
 from dsh_patcher.profile.config import DEEPSEEK, DEEPSEEK_ROW, Config
 from dsh_patcher.profile.stored import Choices
@@ -22,7 +22,7 @@ console.log(JSON.stringify(adapter.resolveAdapterOptions({}).models))"""
 class Catalog:
     host: Host
     config: Config
-    report: InForce | None = None
+    report: LiveStatus | None = None
 
     @property
     def release(self) -> str:

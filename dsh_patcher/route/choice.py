@@ -11,9 +11,9 @@ from dsh_patcher.profile.config import DEEPSEEK, DEEPSEEK_ROW
 from dsh_patcher.profile.stored import Choices
 from dsh_patcher.refusal import Refusal
 from dsh_patcher.route.catalog import Catalog
+from dsh_patcher.route.options import RouteOptions
 from dsh_patcher.route.presets import BESIDE, PRESETS, preset_for
 from dsh_patcher.route.routes import Routes
-from dsh_patcher.route.wish import Wish
 
 _MOST_NAMED = 10
 
@@ -28,7 +28,7 @@ class Route(NamedTuple):
 class Chooser:
     catalog: Catalog
     routes: Routes
-    wish: Wish
+    wish: RouteOptions
     earlier: Choices
     has_key: Callable[[str], bool]
 
@@ -52,7 +52,7 @@ class Chooser:
 
     def _as_before(self) -> Route | None:
         earlier = self.earlier
-        if self.wish != Wish() or not earlier.provider:
+        if self.wish != RouteOptions() or not earlier.provider:
             return None
         entry = self.routes.our_entry(earlier.provider)
         if not entry and not earlier.named and self.catalog.offers(earlier) is False:
@@ -60,7 +60,7 @@ class Chooser:
         return Route(earlier.provider, earlier.model, entry)
 
     def _deepseeks_own_model(self) -> Route | None:
-        by_default = self.wish == Wish() and not self.has_key("BAILIAN_API_KEY")
+        by_default = self.wish == RouteOptions() and not self.has_key("BAILIAN_API_KEY")
         by_name = self.wish.provider == "deepseek" and not self.wish.defines_a_route
         if (by_default or by_name) and self.catalog.has(DEEPSEEK) and (model := self._image_model(DEEPSEEK)):
             return Route(DEEPSEEK, model)

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import httpx
 
+from dsh_patcher.dsh.child import Dsh
 from dsh_patcher.dsh.processes import servers
-from dsh_patcher.rehearsal.driver import Dsh
 from dsh_patcher.rehearsal.stage import DEEPSEEK_ROUTE, picture
 from dsh_patcher.restart.launch import stop
 from tests import releases

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from PIL import ExifTags, Image
 
-from dsh_patcher.rehearsal.driver import wait_for
 from dsh_patcher.rehearsal.scripted import Reply
 from dsh_patcher.rehearsal.stage import TOOL, VISION_ANSWER, picture
+from dsh_patcher.waiting import wait_for
 from tests import releases
 from tests.machine import Machine, write
 

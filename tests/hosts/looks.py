@@ -7,9 +7,9 @@ from contextlib import contextmanager
 
 from PIL import Image
 
-from dsh_patcher.rehearsal.driver import wait_for
 from dsh_patcher.rehearsal.scripted import Reply
 from dsh_patcher.rehearsal.stage import TOOL, VISION_ANSWER
+from dsh_patcher.waiting import wait_for
 from tests.machine import write
 
 QUICK_RETRIES = {"retryPolicy": {"mode": "normal", "maxRetries": 2, "backoff": {"initialDelayMs": 10}}}

@@ -5,10 +5,11 @@ import socket
 
 import pytest
 
+from dsh_patcher.dsh.client import Client
 from dsh_patcher.dsh.processes import servers
-from dsh_patcher.rehearsal.driver import Client, wait_for
 from dsh_patcher.rehearsal.stage import DEEPSEEK_ROUTE
 from dsh_patcher.restart.outcome import State, last_restart, login_file
+from dsh_patcher.waiting import wait_for
 from tests.machine import write
 
 FULL_ACCESS = {"DSH_PERMISSION_MODE": "danger-full-access"}

@@ -9,10 +9,10 @@ import pytest
 from dsh_patcher import lifecycle
 from dsh_patcher.lifecycle import Options
 from dsh_patcher.profile.config import Config
-from dsh_patcher.rehearsal.driver import wait_for
 from dsh_patcher.rehearsal.stage import DEEPSEEK_ROUTE
-from dsh_patcher.route.wish import Wish
+from dsh_patcher.route.options import RouteOptions
 from dsh_patcher.site import Site
+from dsh_patcher.waiting import wait_for
 from tests.config_forms import LAYERS, SETTINGS
 from tests.machine import KEY, write
 
@@ -30,7 +30,7 @@ def boots_and_comes_back(machine, files):
     for path, text in files.items():
         write(path, text)
     routes = [("bailian", "qwen3.8-max"), *((name, "plain") for name in Config(machine.home).routes)]
-    lifecycle.plan_install(site, Options(Wish(base_url=machine.vision.url))).apply()
+    lifecycle.plan_install(site, Options(RouteOptions(base_url=machine.vision.url))).apply()
     installed = {path: path.read_bytes() for path in files}
     session = machine.boot().new_session(machine.workspace)
     for route in routes:

@@ -7,10 +7,10 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from dsh_patcher.rehearsal.driver import wait_for
 from dsh_patcher.rehearsal.scripted import Reply
 from dsh_patcher.rehearsal.stage import TOOL, VISION_ANSWER, picture
 from dsh_patcher.route.presets import Preset
+from dsh_patcher.waiting import wait_for
 from tests.hosts.looks import RESOLVER, afresh, call_after, wait_until_idle
 from tests.machine import oldest_and_newest, write
 

@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from dsh_patcher.dsh.processes import servers
-from dsh_patcher.rehearsal.driver import wait_for
+from dsh_patcher.waiting import wait_for
 from tests import releases
 from tests.machine import write
 

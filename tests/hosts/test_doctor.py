@@ -9,9 +9,9 @@ import pytest
 from dsh_patcher.commands import doctor
 from dsh_patcher.dsh.home import Home
 from dsh_patcher.dsh.processes import servers
-from dsh_patcher.rehearsal.driver import wait_for
 from dsh_patcher.rehearsal.scripted import Reply
 from dsh_patcher.site import Site
+from dsh_patcher.waiting import wait_for
 from tests.machine import KEY, write
 
 

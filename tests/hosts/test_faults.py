@@ -13,12 +13,13 @@ from pathlib import Path
 import pytest
 
 from dsh_patcher import lifecycle
+from dsh_patcher.dsh.client import Declined
 from dsh_patcher.files.transaction import Plan
 from dsh_patcher.lifecycle import Options
-from dsh_patcher.rehearsal.driver import Declined, wait_for
 from dsh_patcher.rehearsal.stage import DEEPSEEK_ROUTE, TEXT_ROUTE, picture
-from dsh_patcher.route.wish import Wish
+from dsh_patcher.route.options import RouteOptions
 from dsh_patcher.site import Site
+from dsh_patcher.waiting import wait_for
 from tests.machine import write
 
 OLD_GATES = ["dsh-llm-deepseek", "dsh-llm-pi-ai", "dsh-host-apiproxy", "dsh-mcp-client"]
@@ -85,7 +86,7 @@ def test_after_a_kill_at_any_write_dsh_works_and_a_rerun_or_an_uninstall_finishe
     machine.add_route()
     site, url = Site(machine.home, machine.installation), machine.vision.url
     plans = {
-        "install": lambda: lifecycle.plan_install(site, Options(Wish("bailian", base_url=url))),
+        "install": lambda: lifecycle.plan_install(site, Options(RouteOptions("bailian", base_url=url))),
         "uninstall": lambda: lifecycle.plan_uninstall(site),
     }
     stock, booted = machine.snapshot(), set()

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from dsh_patcher.rehearsal.driver import wait_for
 from dsh_patcher.rehearsal.scripted import POINTER, Reply
 from dsh_patcher.rehearsal.stage import DEEPSEEK_ROUTE, TOOL, VISION_ANSWER, Chat, follow_pointer, picture
+from dsh_patcher.waiting import wait_for
 from tests import releases
 from tests.machine import write
 

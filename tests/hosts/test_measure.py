@@ -6,9 +6,9 @@ import time
 import pytest
 from PIL import Image
 
-from dsh_patcher.rehearsal.driver import wait_for
 from dsh_patcher.rehearsal.scripted import Reply
 from dsh_patcher.rehearsal.stage import TOOL
+from dsh_patcher.waiting import wait_for
 from tests import pages, releases
 from tests.machine import Machine
 

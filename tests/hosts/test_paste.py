@@ -4,9 +4,10 @@ import json
 
 import pytest
 
-from dsh_patcher.rehearsal.driver import Declined, wait_for
+from dsh_patcher.dsh.client import Declined
 from dsh_patcher.rehearsal.scripted import POINTER
 from dsh_patcher.rehearsal.stage import DEEPSEEK_ROUTE, TEXT_ROUTE, VISION_ANSWER, follow_pointer, picture
+from dsh_patcher.waiting import wait_for
 from tests import releases
 from tests.machine import KEY, Machine, write
 

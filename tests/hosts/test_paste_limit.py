@@ -2,9 +2,10 @@
 
 import pytest
 
-from dsh_patcher.rehearsal.driver import Declined, wait_for
+from dsh_patcher.dsh.client import Declined
 from dsh_patcher.rehearsal.stage import picture
 from dsh_patcher.route.presets import Preset
+from dsh_patcher.waiting import wait_for
 from tests.hosts.looks import encoded, noise, opened
 
 RETINA, HEAVY = picture(size=(2880, 1800)), encoded(noise((1300, 1300)))

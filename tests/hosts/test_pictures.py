@@ -12,9 +12,9 @@ from pathlib import Path
 import pytest
 from PIL import ExifTags, Image, ImageCms, ImageDraw, PngImagePlugin
 
-from dsh_patcher.rehearsal.driver import wait_for
 from dsh_patcher.rehearsal.stage import VISION_ANSWER, picture
 from dsh_patcher.route.presets import Preset
+from dsh_patcher.waiting import wait_for
 from tests import releases
 from tests.hosts.looks import choose, choosing, encoded, noise, opened, shown
 from tests.machine import oldest_and_newest, write

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from dsh_patcher.rehearsal.acp import AcpChat
-from dsh_patcher.rehearsal.driver import wait_for
 from dsh_patcher.rehearsal.scripted import Reply
 from dsh_patcher.rehearsal.stage import DEEPSEEK_ROUTE, TOOL, VISION_ANSWER, follow_pointer, picture
+from dsh_patcher.waiting import wait_for
 from tests import releases
 from tests.machine import write
 

@@ -11,10 +11,10 @@ from contextlib import closing
 import pytest
 from PIL import ExifTags, Image
 
-from dsh_patcher.rehearsal.driver import wait_for
 from dsh_patcher.rehearsal.scripted import Reply
 from dsh_patcher.rehearsal.stage import DEEPSEEK_ROUTE, TOOL, VISION_ANSWER, picture
 from dsh_patcher.route.presets import PRESETS, Preset
+from dsh_patcher.waiting import wait_for
 from tests.hosts.looks import (
     QUICK_RETRIES,
     RESOLVER,

@@ -12,10 +12,10 @@ import psutil
 
 from dsh_patcher.dsh.processes import servers
 from dsh_patcher.files.pids import alive
-from dsh_patcher.rehearsal.driver import wait_for
 from dsh_patcher.rehearsal.scripted import Reply
 from dsh_patcher.rehearsal.stage import DEEPSEEK_ROUTE
 from dsh_patcher.restart.outcome import LOG_LIMIT, State, last_restart, log_file
+from dsh_patcher.waiting import wait_for
 from tests import releases
 from tests.hosts.restarting import FULL_ACCESS, add_plugin, agent_runs, chats, free_port, only_dsh, reconnect, verdict
 from tests.hosts.restarting import stop_successors as stop_successors

@@ -4,8 +4,8 @@ import json
 import socket
 
 from dsh_patcher.files.pids import alive
-from dsh_patcher.rehearsal.driver import wait_for
 from dsh_patcher.restart.outcome import last_restart, log_file
+from dsh_patcher.waiting import wait_for
 from tests.hosts.restarting import add_plugin, chats, free_port, only_dsh, set_rows, users_files
 from tests.hosts.restarting import stop_successors as stop_successors
 from tests.machine import KEY, write

@@ -4,8 +4,8 @@ import os
 import shlex
 
 from dsh_patcher.files.pids import alive
-from dsh_patcher.rehearsal.driver import wait_for
 from dsh_patcher.restart.outcome import last_restart, log_file
+from dsh_patcher.waiting import wait_for
 from tests import releases
 from tests.hosts.restarting import FULL_ACCESS, add_plugin, agent_runs, free_port, only_dsh
 from tests.hosts.restarting import stop_successors as stop_successors

@@ -4,8 +4,8 @@ import json
 import shutil
 
 from dsh_patcher.profile.config import Config
-from dsh_patcher.rehearsal.driver import wait_for
 from dsh_patcher.rehearsal.stage import picture
+from dsh_patcher.waiting import wait_for
 from tests.machine import KEY, write
 
 

@@ -5,8 +5,8 @@ import shutil
 import pytest
 
 from dsh_patcher.profile.config import Config
-from dsh_patcher.rehearsal.driver import wait_for
 from dsh_patcher.rehearsal.stage import DEEPSEEK_ROUTE, TEXT_ROUTE
+from dsh_patcher.waiting import wait_for
 from tests import releases
 from tests.hosts.looks import choose
 from tests.machine import KEY, write

@@ -8,10 +8,10 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from dsh_patcher.rehearsal.driver import wait_for
 from dsh_patcher.rehearsal.scripted import POINTER, Reply
 from dsh_patcher.rehearsal.stage import TOOL, VISION_ANSWER, picture
 from dsh_patcher.route.presets import Preset
+from dsh_patcher.waiting import wait_for
 from tests import releases
 from tests.hosts.looks import shown
 from tests.machine import oldest_and_newest, write

@@ -6,7 +6,7 @@ import pytest
 
 from dsh_patcher.dsh.home import Home
 from dsh_patcher.dsh.host import Host
-from dsh_patcher.dsh.in_force import InForce
+from dsh_patcher.dsh.live_status import LiveStatus
 from dsh_patcher.files.transaction import Plan
 from dsh_patcher.profile import stored
 from dsh_patcher.profile.config import DEEPSEEK, Config
@@ -15,8 +15,8 @@ from dsh_patcher.refusal import Refusal
 from dsh_patcher.route.catalog import Catalog
 from dsh_patcher.route.choice import Chooser
 from dsh_patcher.route.inherit import homes_choice
+from dsh_patcher.route.options import RouteOptions
 from dsh_patcher.route.routes import Routes
-from dsh_patcher.route.wish import Wish
 
 SERVED = {DEEPSEEK: ["new-eyes"], "account": ["sees"]}
 OWN = {"api": "openai-completions", "baseURL": "https://own.example/v1"}
@@ -32,14 +32,14 @@ def parts(tmp_path):
         home, plan = Home(tmp_path), Plan()
         home.settings.write_text(json.dumps({"llm-pi-ai": {"providers": THEIRS}}))
         config = Config(home, plan)
-        report = InForce(1, "web", "", 0, {}, True, {}, {}, {}, served)
+        report = LiveStatus(1, "web", "", 0, {}, True, {}, {}, {}, served)
         return Catalog(Host(tmp_path, "desktop"), config, report), Routes(plan, config, Record(), True)
 
     return make
 
 
 def choose(parts, wish=None, earlier=None, keys=()):
-    return Chooser(*parts, wish or Wish(), earlier or Choices(), lambda name: name in keys).choose()
+    return Chooser(*parts, wish or RouteOptions(), earlier or Choices(), lambda name: name in keys).choose()
 
 
 @pytest.mark.parametrize(
@@ -50,12 +50,12 @@ def choose(parts, wish=None, earlier=None, keys=()):
         (None, Choices("mine", "sees"), ["BAILIAN_API_KEY"], "mine/sees"),
         (None, Choices(DEEPSEEK, "dropped", named=False), [], f"{DEEPSEEK}/new-eyes"),
         (None, Choices(DEEPSEEK, "dropped", named=True), [], f"{DEEPSEEK}/dropped"),
-        (Wish("deepseek"), Choices("mine", "sees"), [], f"{DEEPSEEK}/new-eyes"),
-        (Wish("mine"), None, [], "mine/sees"),
-        (Wish("account"), None, [], "account/sees"),
-        (Wish("zhipu"), None, [], "zhipu-vision/glm-4.6v"),
-        (Wish(model="other"), Choices("openrouter", "x"), [], "openrouter/other"),
-        (Wish("acme", "vl", "https://acme.example"), None, [], "acme/vl"),
+        (RouteOptions("deepseek"), Choices("mine", "sees"), [], f"{DEEPSEEK}/new-eyes"),
+        (RouteOptions("mine"), None, [], "mine/sees"),
+        (RouteOptions("account"), None, [], "account/sees"),
+        (RouteOptions("zhipu"), None, [], "zhipu-vision/glm-4.6v"),
+        (RouteOptions(model="other"), Choices("openrouter", "x"), [], "openrouter/other"),
+        (RouteOptions("acme", "vl", "https://acme.example"), None, [], "acme/vl"),
     ],
 )
 def test_the_rules_in_their_order(parts, wish, earlier, keys, expected):
@@ -70,13 +70,13 @@ def test_deepseek_is_not_chosen_when_dsh_does_not_serve_it(parts):
 @pytest.mark.parametrize(
     ("wish", "earlier", "cause"),
     [
-        (Wish("mine", "blind"), None, "does not declare image input"),
-        (Wish("mine", base_url="http://localhost:1"), None, "stays as it is"),
-        (Wish("unknown"), None, "--base-url"),
-        (Wish(key_variable="WORK_KEY"), Choices(DEEPSEEK, "new-eyes"), "Settings > Models"),
-        (Wish(model="other"), Choices("zhipu", "blind"), "is not listed"),
-        (Wish(key_variable="WORK_KEY"), Choices("zhipu", "blind"), "stays as it is"),
-        (Wish("deepseek"), Choices(DEEPSEEK, "dropped", named=True), "does not declare image input"),
+        (RouteOptions("mine", "blind"), None, "does not declare image input"),
+        (RouteOptions("mine", base_url="http://localhost:1"), None, "stays as it is"),
+        (RouteOptions("unknown"), None, "--base-url"),
+        (RouteOptions(key_variable="WORK_KEY"), Choices(DEEPSEEK, "new-eyes"), "Settings > Models"),
+        (RouteOptions(model="other"), Choices("zhipu", "blind"), "is not listed"),
+        (RouteOptions(key_variable="WORK_KEY"), Choices("zhipu", "blind"), "stays as it is"),
+        (RouteOptions("deepseek"), Choices(DEEPSEEK, "dropped", named=True), "does not declare image input"),
     ],
 )
 def test_what_cannot_be_meant_is_refused(parts, wish, earlier, cause):
@@ -88,7 +88,7 @@ def test_what_cannot_be_meant_is_refused(parts, wish, earlier, cause):
     "url", ["https://DASHSCOPE.aliyuncs.com:443/v2", "http://localhost:9", "http://127.0.0.2/v1", "http://[::1]:9"]
 )
 def test_a_key_follows_to_its_own_origin_and_to_loopback(parts, url):
-    assert choose(parts(), Wish(base_url=url)).entry["apiKeyEnv"] == "BAILIAN_API_KEY"
+    assert choose(parts(), RouteOptions(base_url=url)).entry["apiKeyEnv"] == "BAILIAN_API_KEY"
 
 
 @pytest.mark.parametrize(
@@ -103,7 +103,7 @@ def test_a_key_follows_to_its_own_origin_and_to_loopback(parts, url):
 )
 def test_a_key_follows_nowhere_else(parts, url):
     with pytest.raises(Refusal, match="would be sent BAILIAN_API_KEY"):
-        choose(parts(), Wish(base_url=url))
+        choose(parts(), RouteOptions(base_url=url))
 
 
 def test_a_new_profile_inherits_the_homes_one_choice_and_asks_between_two(parts, tmp_path):

@@ -1,8 +1,8 @@
 """Restarting the sealed build on Windows."""
 
-from dsh_patcher.rehearsal.driver import wait_for
 from dsh_patcher.rehearsal.stage import DEEPSEEK_ROUTE
 from dsh_patcher.restart.outcome import State, log_file
+from dsh_patcher.waiting import wait_for
 from tests.hosts.restarting import add_plugin, reconnect
 
 # Leaves a mark when DSH ends in good order, which it does not when it is killed.

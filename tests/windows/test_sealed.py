@@ -9,8 +9,8 @@ from contextlib import suppress
 
 import pytest
 
-from dsh_patcher.rehearsal.driver import wait_for
 from dsh_patcher.rehearsal.stage import VISION_ANSWER, picture
+from dsh_patcher.waiting import wait_for
 from tests.machine import KEY
 from tests.windows.wine import USER
 

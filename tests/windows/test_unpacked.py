@@ -2,7 +2,7 @@
 
 import pytest
 
-from dsh_patcher.rehearsal.driver import Declined
+from dsh_patcher.dsh.client import Declined
 from dsh_patcher.rehearsal.stage import picture
 
 pytestmark = pytest.mark.xdist_group("windows-unpacked")

@@ -1,10 +1,10 @@
-import { commandFor } from './choices.js'
-import { servePage } from './page.js'
-import { enablePaste } from './paste.js'
-import { keepReport } from './report.js'
-import { enableTool } from './tool.js'
-import { trace } from './trace.js'
-import { watchTurns } from './turns.js'
+import { commandFor } from './host/choices.js'
+import { servePage } from './page/server.js'
+import { enablePaste } from './paste/paste.js'
+import { keepReport } from './status/report.js'
+import { enableTool } from './tool/tool.js'
+import { trace } from './host/trace.js'
+import { watchTurns } from './status/turns.js'
 
 export const name = 'dsh-patcher-vision'
 const MOUNTED = Symbol.for(name)

@@ -1,4 +1,4 @@
-// The parts of DSH's page that lib/browser/ uses, and what it exchanges with lib/page.js.
+// The parts of DSH's page that lib/page/browser/ uses, and what it exchanges with lib/page/server.js.
 
 interface Window {
   __ModuleLoader__: { load(module: { id: string; factory(fromHost: (name: string) => any): object }): void }
@@ -13,7 +13,7 @@ interface PageReact {
   useLayoutEffect: PageReact['useEffect']
 }
 
-type Word = keyof typeof import('../lib/browser/words.js').WORDS
+type Word = keyof typeof import('../lib/page/browser/words.js').WORDS
 type Translate = (word: Word, values?: object) => string
 type RpcResult = { ok: true; value: unknown } | { ok: false; error: { message: Word } }
 

@@ -7,8 +7,8 @@ import pytest
 from playwright.sync_api import expect
 
 from dsh_patcher.dsh.home import PLUGIN
-from dsh_patcher.rehearsal.driver import wait_for
 from dsh_patcher.rehearsal.stage import DEEPSEEK_ROUTE, VISION_ANSWER, follow_pointer, picture
+from dsh_patcher.waiting import wait_for
 from tests.hosts.page.tab import boot, open_tab, post, section, unfold
 from tests.machine import oldest_and_newest
 

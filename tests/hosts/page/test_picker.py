@@ -7,8 +7,8 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
-from dsh_patcher.rehearsal.driver import wait_for
 from dsh_patcher.rehearsal.stage import DEEPSEEK_ROUTE, follow_pointer, picture
+from dsh_patcher.waiting import wait_for
 from tests.hosts.page.tab import boot, calling, open_tab, post
 from tests.machine import KEY, oldest_and_newest, write
 

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
-import { isLoopback, isPublic } from '../../../vision/lib/addresses.js'
-import { namesModel, namesOrigin, userWords } from '../../../vision/lib/consent.js'
+import { isLoopback, isPublic } from '../../../vision/lib/consent/addresses.js'
+import { namesModel, namesOrigin, userWords } from '../../../vision/lib/consent/consent.js'
 
 const each = (words) => words.trim().split(/\s+/)
 

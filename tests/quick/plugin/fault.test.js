@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
-import { faultOf, withoutSecrets } from '../../../vision/lib/fault.js'
-import { retuned } from '../../../vision/lib/tuning.js'
+import { faultOf, withoutSecrets } from '../../../vision/lib/model/classify.js'
+import { retuned } from '../../../vision/lib/model/tuning.js'
 
 const QUOTA = 'You exceeded your current quota, please check your plan and billing details.'
 

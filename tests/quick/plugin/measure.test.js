@@ -3,7 +3,7 @@ import { test } from 'node:test'
 import { connected } from '../../../vision/lib/measure/boxes.js'
 import { compare } from '../../../vision/lib/measure/index.js'
 import { planeOf } from '../../../vision/lib/measure/planes.js'
-import { report } from '../../../vision/lib/measure/report.js'
+import { report } from '../../../vision/lib/measure/sentences.js'
 import { excess } from '../../../vision/lib/measure/tiles.js'
 
 const CLEAN = {

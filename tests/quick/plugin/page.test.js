@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict'
 import { readdirSync, readFileSync } from 'node:fs'
 import { test } from 'node:test'
-import { readCall, withoutImages, withPricesKept } from '../../../vision/lib/browser/read.js'
-import { WORDS } from '../../../vision/lib/browser/words.js'
-import { Failure } from '../../../vision/lib/failure.js'
-import { looksIn } from '../../../vision/lib/looks.js'
+import { readCall, withoutImages, withPricesKept } from '../../../vision/lib/page/browser/read.js'
+import { WORDS } from '../../../vision/lib/page/browser/words.js'
+import { Failure } from '../../../vision/lib/host/failure.js'
+import { looksIn } from '../../../vision/lib/page/looks.js'
 
 const failed = (text, error) =>
   readCall({ kind: 'tool-result', isError: true, error, content: [{ type: 'text', text: `Error: ${text}` }] })

@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { test } from 'node:test'
 import { pathToFileURL } from 'node:url'
-import { enablePaste } from '../../../vision/lib/paste.js'
+import { enablePaste } from '../../../vision/lib/paste/paste.js'
 
 const ADMISSION_PATCHED = Symbol.for('dsh-patcher.admission')
 

@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
 import { after, test } from 'node:test'
 import { pathToFileURL } from 'node:url'
-import { answerTo } from '../../../vision/lib/restart/request.js'
+import { answerTo } from '../../../vision/lib/status/restart/agent-request.js'
 
 const user = mkdtempSync(join(tmpdir(), 'restart-request-'))
 after(() => rmSync(user, { recursive: true }))

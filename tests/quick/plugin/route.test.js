@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
-import { routeKey, routeProblem } from '../../../vision/lib/route.js'
+import { routeKey, routeProblem } from '../../../vision/lib/host/route.js'
 
 class Llm {
   listProviders = () => [{ id: 'mine' }, { id: 'keyless' }]

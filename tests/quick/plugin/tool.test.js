@@ -5,11 +5,11 @@ import { join } from 'node:path'
 import { test } from 'node:test'
 import { setImmediate } from 'node:timers/promises'
 import { pathToFileURL } from 'node:url'
-import { readArguments } from '../../../vision/lib/arguments.js'
-import { layout } from '../../../vision/lib/pictures/geometry.js'
-import { keepOriginal, readOriginal } from '../../../vision/lib/pictures/originals.js'
-import { queued } from '../../../vision/lib/pictures/queue.js'
-import { parseReading } from '../../../vision/lib/prompt.js'
+import { readArguments } from '../../../vision/lib/tool/arguments.js'
+import { layout } from '../../../vision/lib/images/geometry.js'
+import { keepOriginal, readOriginal } from '../../../vision/lib/images/originals.js'
+import { queued } from '../../../vision/lib/images/queue.js'
+import { parseReading } from '../../../vision/lib/model/prompt.js'
 
 test('arguments are forgiven their form', () => {
   for (const region of [[1, 2, 3, 4], '[1, 2, 3, 4]', '1,2,3,4', ['1', '2', '3', '4'], [1.2, 2, 3, 3.9]])

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
-import { allowWindowsPath } from '../../../vision/lib/consent.js'
+import { allowWindowsPath } from '../../../vision/lib/consent/consent.js'
 
 function allowed(path, { typed = 'Look at this', cwd = 'C:\\work' } = {}) {
   const message = { type: 'user/message', data: { source: { kind: 'user' }, content: [{ type: 'text', text: typed }] } }

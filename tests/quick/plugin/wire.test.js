@@ -2,7 +2,7 @@ import assert from 'node:assert/strict'
 import { once } from 'node:events'
 import { createServer } from 'node:http'
 import { test } from 'node:test'
-import { watched } from '../../../vision/lib/wire.js'
+import { watched } from '../../../vision/lib/model/wire.js'
 
 test('requests that overlap each hear only their own reply, with Retry-After as seconds or as a date', async (t) => {
   const server = createServer(({ url, headers }, response) => {

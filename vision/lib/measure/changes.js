@@ -2,7 +2,7 @@
 
 import { area, gapX, gapY, moved, overlap, topFirst, union } from './boxes.js'
 import { unlike } from './colours.js'
-import { describe } from './describe.js'
+import { describe } from './kinds.js'
 import { recoloured } from './ink.js'
 import { sum } from './numbers.js'
 import { scan } from './scan.js'

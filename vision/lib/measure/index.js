@@ -8,7 +8,7 @@ import { findMarks } from './marks.js'
 import { MAX_PIXELS, planeOf, rasterOf, shrunk } from './planes.js'
 import { learnNoise } from './noise.js'
 import { sum } from './numbers.js'
-import { identical, report, unaligned } from './report.js'
+import { identical, report, unaligned } from './sentences.js'
 import { findShifts } from './shifts.js'
 
 export { mainColours } from './palette.js'

@@ -1,0 +1,78 @@
+"""Asks a running DSH what is in force. The plugin answers in a small file, one for each process."""
+
+import json
+import os
+import time
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from dsh_patcher.dsh.home import Home
+from dsh_patcher.files.pids import alive_since
+
+PATIENCE = 2.0
+
+
+class LiveStatus(NamedTuple):
+    """vision/lib/status/report.js writes it. Until DSH's core services have started, it holds only the first five."""
+
+    pid: int
+    profile: str
+    build: str
+    time: float
+    turns: dict[str, Any]
+    tool: bool
+    paste: dict[str, Any]  # on, offered, patched, admitted, modelGets
+    route: dict[str, str]  # provider, model, and its address and problem if it has them
+    key: dict[str, str]  # the route's variable if it names one, and its source if it is set
+    image_models: dict[str, list[str]]  # for every provider that DSH serves
+    answered: bool = True  # False when the process was asked and stayed silent, so that the rest is old
+
+    @property
+    def loaded(self) -> bool:
+        return bool(self.paste)
+
+
+def ask(home: Home, pid: int, seconds: float = PATIENCE) -> LiveStatus | None:
+    """Touching the file has the plugin look again. None when the process has not loaded the plugin."""
+    path, asked = home.reports / f"{pid}.json", time.time()
+    report = _read(path)
+    if report is None or not alive_since(pid, report.time):
+        return None
+    while report and report.time < asked:
+        if time.time() > asked + seconds:
+            return report._replace(answered=False)
+        try:
+            os.utime(path)
+        except OSError:  # DSH's sandbox cannot ask, and the plugin keeps the file current by itself
+            break
+        time.sleep(0.05)
+        report = _read(path)
+    return report
+
+
+def last_reports(home: Home) -> list[LiveStatus]:
+    """As the plugin last wrote them, the newest last. A process that was killed leaves its own behind."""
+    reports = filter(None, map(_read, home.reports.glob("*.json")))
+    return sorted(reports, key=lambda report: report.time)
+
+
+def _read(path: Path, tries: int = 5) -> LiveStatus | None:
+    try:
+        data = json.loads(path.read_bytes())
+        return LiveStatus(
+            pid=int(path.stem),
+            profile=data["profile"],
+            build=data["build"],
+            time=data["time"] / 1000,
+            turns=data["turns"],
+            tool=data.get("tool", False),
+            paste=data.get("paste", {}),
+            route=data.get("route", {}),
+            key=data.get("key", {}),
+            image_models=data.get("imageModels", {}),
+        )
+    except PermissionError:  # as Windows says while the file is being replaced
+        time.sleep(0.02)
+        return _read(path, tries - 1) if tries else None
+    except (OSError, ValueError, KeyError, TypeError):
+        return None

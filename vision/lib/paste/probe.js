@@ -1,0 +1,44 @@
+// Finds out what happens to a pasted image by trying one, on a text-only model that exists for a moment and calls no one.
+
+import { imagesIn } from '../host/conversation.js'
+import { isTextOnly } from '../host/models.js'
+
+export const PROBE = 'dsh-patcher-probe'
+const MODEL = { provider: PROBE, id: PROBE, name: PROBE, inputModalities: ['text'] }
+const IMAGE = { attachmentId: `sha256:${'0'.repeat(64)}`, mediaType: 'image/png', bytes: 1, width: 1, height: 1 }
+
+/** It goes the way of a real turn, through whatever other plugins have wrapped or replaced. @param {Context} ctx @returns {Promise<Trial>} */
+export async function tryImage(ctx) {
+  /** @type {Block[]} */
+  let received = [{ type: 'image', attachment: IMAGE }]
+  const message = { id: PROBE, role: 'user', source: { kind: 'user' }, content: received }
+  /** @param {ModelRequest} request */
+  async function* stream(request) {
+    received = request.messages.flatMap(({ content }) => content)
+    yield { type: 'finish', reason: { kind: 'stop' } }
+  }
+  const unregister = ctx.llm.registerAdapter([PROBE], {
+    providerInfo: () => ({ id: PROBE, name: PROBE }),
+    providerRetryPolicy() {},
+    listModels: async () => [],
+    resolveModel: async () => MODEL,
+    prepareCall: async () => ({ model: MODEL, stream }),
+    stream,
+  })
+  try {
+    const looksTextOnly = isTextOnly(await ctx.llm.resolveModelInfo(PROBE, PROBE))
+    for await (const chunk of ctx.llm.stream({ provider: PROBE, model: PROBE, messages: [message] })) void chunk
+    return { looksTextOnly, modelGets: whatArrived(received) }
+  } finally {
+    unregister()
+  }
+}
+
+/** @param {Block[]} blocks @returns {Trial['modelGets']} */
+function whatArrived(blocks) {
+  if (imagesIn(blocks).length > 0) return 'image'
+  const text = blocks.map((block) => block.text).join()
+  if (text.includes(IMAGE.attachmentId)) return 'pointer'
+  // DSH's own placeholder holds the id's first digits, which the tool also takes.
+  return text.includes(IMAGE.attachmentId.slice(0, 15)) ? 'placeholder' : 'nothing'
+}

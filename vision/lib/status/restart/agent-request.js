@@ -1,0 +1,86 @@
+// On Windows each of the agent's commands runs in a job that ends whole with it, so a restart's worker has to be
+// started from here. The request is a file in the home, where DSH's sandbox lets no command write. It names no program.
+
+import { execFile } from 'node:child_process'
+import { existsSync, readFileSync, realpathSync, rmSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { delimiter, isAbsolute, join, relative, sep } from 'node:path'
+import { inHome, readChoices } from '../../host/choices.js'
+import { replaceFile } from '../../host/files.js'
+
+/** @param {Context} ctx */
+export function serveRestartRequests(ctx) {
+  const program = ourProgram(ctx) // settled before any request can come
+  const file = inHome(ctx, 'dsh-patcher', `restart-${process.pid}.request`)
+  rmSync(file, { force: true }) // it was meant for an earlier process with this pid
+  const look = async () => {
+    if (!existsSync(file)) return
+    const request = JSON.parse(readFileSync(file, 'utf8'))
+    rmSync(file)
+    const answer = await answerTo(ctx, request, program)
+    if (answer) replaceFile(file.replace(/request$/, 'answer'), answer)
+  }
+  ctx.effect(() => {
+    const timer = setInterval(() => look().catch(() => {}), 200).unref() // the command reports a request left unanswered
+    return () => clearInterval(timer)
+  })
+}
+
+/**
+ * @param {Context} ctx @param {RestartRequest} request @param {string[]} program
+ * @returns {Promise<string | undefined>} what `dsh-patcher restart --json` prints
+ */
+export async function answerTo(ctx, request, [executable, ...words]) {
+  const home = inHome(ctx)
+  if (sandboxCanWrite(ctx, join(home, 'dsh-patcher'))) {
+    return refusal(`a sandboxed command can write to ${home}, so DSH cannot tell who is asking`)
+  }
+  if (request.action === 'stop') {
+    process.emit('SIGTERM') // Windows cannot send it, and a kill would lose what DSH has not yet saved
+    return undefined
+  }
+  if (!executable) return refusal("dsh-patcher.exe is not on DSH's own PATH")
+  if (sandboxCanWrite(ctx, executable)) return refusal(`a sandboxed command can replace ${executable}`)
+  const options = ['--json', `--pid=${process.pid}`]
+  if (typeof request.delay === 'number') options.push(`--delay=${request.delay}`)
+  if (request.force === true) options.push('--force')
+  const session = /^[\w-]+$/.exec(String(request.session))?.[0] ?? 'unknown'
+  const env = { ...process.env, DSH_HOME: home, DSH_PATCHER_ASKED_BY: session }
+  return new Promise((resolve) => {
+    execFile(executable, [...words, 'restart', ...options], { env, cwd: home, windowsHide: true }, (error, printed) =>
+      resolve(printed || refusal(`${executable} failed (${error?.code})`)),
+    )
+  })
+}
+
+/** @param {string} cause */
+function refusal(cause) {
+  return JSON.stringify({ ok: false, cause })
+}
+
+/** The Python that installed us, or else the command on DSH's own PATH. @param {Context} ctx */
+function ourProgram(ctx) {
+  const { python } = readChoices(ctx)
+  if (typeof python === 'string' && existsSync(python)) return [python, '-P', '-m', 'dsh_patcher']
+  const folders = (process.env.PATH ?? '').split(delimiter).filter(isAbsolute)
+  const found = folders.map((folder) => join(folder, 'dsh-patcher.exe')).find(existsSync)
+  return found ? [found] : []
+}
+
+/** A sandbox leaves the workspace and the temp folder writable. @param {Context} ctx @param {string} path */
+function sandboxCanWrite(ctx, path) {
+  /** @type {LiveAgent[]} */
+  const agents = ctx.get('agents')?.list() ?? []
+  return agents.some(({ session }) => {
+    const policy = ctx.get('sandboxPolicy')?.resolve({ session })
+    if (!policy || policy.mode === 'danger-full-access') return false
+    return [policy.workspaceRoot, tmpdir()].some((root) => holds(root, path))
+  })
+}
+
+/** @param {string} root @param {string} path */
+function holds(root, path) {
+  if (!existsSync(root)) return false
+  const way = relative(realpathSync.native(root), realpathSync.native(path))
+  return !isAbsolute(way) && way.split(sep)[0] !== '..'
+}

@@ -1,0 +1,119 @@
+// Fetches a URL into memory. Node's fetch ignores the proxy variables; its http agents do not.
+
+import dns from 'node:dns'
+import { once } from 'node:events'
+import http from 'node:http'
+import https from 'node:https'
+import { isLoopback, isPublic, proxies } from '../consent/addresses.js'
+import { allowAddress } from '../consent/consent.js'
+import { Failure } from '../host/failure.js'
+
+export const MAX_BYTES = 20_000_000
+const MAX_REDIRECTS = 5
+const TIMEOUT_SECONDS = 30
+
+/** @typedef {dns.LookupAddress} Answer */
+
+/** @param {string} what */
+export function tooLarge(what) {
+  return new Failure('TOO_LARGE', `${what} is larger than the limit of 20 MB. Make a smaller copy and give its path.`)
+}
+
+/** @param {Context} ctx @param {Execution} exec @param {string} address */
+export async function download(ctx, exec, address) {
+  let deadline = AbortSignal.timeout(TIMEOUT_SECONDS * 1000)
+  try {
+    let url = new URL(address)
+    for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
+      if (!/^https?:$/.test(url.protocol)) throw new Failure('DOWNLOAD', 'The URL leads to one that is not http(s).')
+      const answers = await resolve(url, AbortSignal.any([exec.signal, deadline]))
+      const addresses = answers.map((answer) => answer.address)
+      if (!isPublic(url.hostname, addresses)) {
+        await allowAddress(ctx, exec, url)
+        deadline = AbortSignal.timeout(TIMEOUT_SECONDS * 1000) // the user may have taken long to answer
+      }
+      const response = await get(url, answers, AbortSignal.any([exec.signal, deadline]))
+      try {
+        const { statusCode = 0, headers } = response
+        if (statusCode < 300 || statusCode >= 400 || !headers.location) return await body(response)
+        url = new URL(headers.location, url)
+      } finally {
+        response.destroy()
+      }
+    }
+    throw new Failure('DOWNLOAD', `The URL redirects more than ${MAX_REDIRECTS} times. Give the final address.`)
+  } catch (error) {
+    exec.signal.throwIfAborted()
+    if (error instanceof Failure) throw error
+    const cause = deadline.aborted ? `no complete answer in ${TIMEOUT_SECONDS} s` : Reflect.get(Object(error), 'code')
+    throw new Failure(
+      'DOWNLOAD',
+      `The URL could not be fetched (${cause}). Check it, or download the file and give its path.`,
+    )
+  }
+}
+
+/** None for a name that is unknown here, which a proxy may still know. @param {URL} url @param {AbortSignal} signal @returns {Promise<Answer[]>} */
+async function resolve(url, signal) {
+  signal.throwIfAborted()
+  const lookup = dns.promises.lookup(url.hostname.replace(/^\[|\]$/g, ''), { all: true }).catch(() => [])
+  const answers = await Promise.race([lookup, once(signal, 'abort')])
+  signal.throwIfAborted()
+  return answers
+}
+
+/** @param {URL} url @param {Answer[]} answers @param {AbortSignal} signal @returns {Promise<http.IncomingMessage>} */
+function get(url, answers, signal) {
+  const mayUseProxy = proxies().length > 0 && !isLoopback(url.hostname)
+  if (mayUseProxy && !process.allowedNodeEnvironmentFlags.has('--use-env-proxy')) {
+    throw new Failure(
+      'DOWNLOAD',
+      `Node ${process.version} would bypass the proxy. Download the file first and give its path.`,
+    )
+  }
+  const client = url.protocol === 'https:' ? https : http
+  const options = {
+    agent: new client.Agent(mayUseProxy ? { proxyEnv: process.env } : {}),
+    lookup: answering(url.hostname, answers),
+    signal,
+    headers: { 'user-agent': 'dsh-patcher-vision' },
+  }
+  return new Promise((resolve, reject) => client.get(url, options, resolve).on('error', reject))
+}
+
+/**
+ * Connects to the addresses that were checked. Asked again, DNS could give others.
+ * @param {string} checkedName
+ * @param {Answer[]} answers
+ * @returns {import('node:net').LookupFunction}
+ */
+function answering(checkedName, answers) {
+  return (name, options, done) => {
+    if (name !== checkedName)
+      dns.lookup(name, options, done) // the proxy's own
+    else if (answers.length === 0) setImmediate(done, Object.assign(new Error(name), { code: 'ENOTFOUND' }), [])
+    else if (options.all) setImmediate(done, null, answers)
+    else setImmediate(done, null, answers[0].address, answers[0].family)
+  }
+}
+
+/** @param {http.IncomingMessage} response */
+async function body(response) {
+  const status = response.statusCode
+  if (status === 401 || status === 403) {
+    throw new Failure(
+      'DOWNLOAD_DENIED',
+      `The server answered ${status}: it wants a login. Download the file first and give its path.`,
+    )
+  }
+  if (status !== 200) throw new Failure('DOWNLOAD', `The server answered ${status}. Check the URL.`)
+  if (Number(response.headers['content-length']) > MAX_BYTES) throw tooLarge('The file at the URL')
+  const chunks = []
+  let size = 0
+  for await (const chunk of response) {
+    size += chunk.length
+    if (size > MAX_BYTES) throw tooLarge('The file at the URL')
+    chunks.push(chunk)
+  }
+  return Buffer.concat(chunks)
+}
