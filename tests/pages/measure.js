@@ -1,30 +1,20 @@
 // Runs `compare` outside DSH: node measure.js FOLDER_WITH_SHARP < pairs of paths, as JSON.
-// A third item in a pair is the milliseconds after which the call is cancelled.
 
 import { createRequire } from 'node:module'
 import { json } from 'node:stream/consumers'
-import { monitorEventLoopDelay } from 'node:perf_hooks'
 import { compare } from '../../vision/lib/measure/index.js'
+import { comparisonText } from '../../vision/lib/tool/differences.js'
 
 const sharp = createRequire(`${process.argv[2]}/`)('sharp')
 
-async function image(path) {
-  const { width, height } = await sharp(path).metadata()
-  return { width, height, open: () => sharp(path).flatten({ background: '#fff' }) }
+async function decode(path) {
+  const { data, info } = await sharp(path).ensureAlpha().raw().toBuffer({ resolveWithObject: true })
+  return { width: info.width, height: info.height, data }
 }
 
 const results = []
-for (const [first, second, patience] of await json(process.stdin)) {
-  const [started, cpu, delay] = [performance.now(), process.cpuUsage(), monitorEventLoopDelay({ resolution: 1 })]
-  delay.enable()
-  const signal = patience && AbortSignal.timeout(patience)
-  const result = await compare(sharp, await image(first), await image(second), { signal }).catch((error) => {
-    if (error !== signal?.reason) throw error
-    return { cancelled: true }
-  })
-  delay.disable()
-  const { user, system } = process.cpuUsage(cpu)
-  const seconds = (performance.now() - started) / 1000
-  results.push({ ...result, seconds, cpuSeconds: (user + system) / 1e6, longestStall: delay.max / 1e9 })
+for (const [first, second] of await json(process.stdin)) {
+  const comparison = compare(await decode(first), await decode(second))
+  results.push({ ...comparison, text: comparisonText(comparison) })
 }
 console.log(JSON.stringify(results))

@@ -7,12 +7,78 @@ type Offset = [number, number]
 /** Red, green and blue. */
 type Rgb = number[]
 
-/** A picture to measure. `open` gives a fresh sharp pipeline of it: upright, flattened and at full resolution. */
-interface Measurable {
-  width: number
-  height: number
-  open(): any
+/** A decoded picture, four bytes to a pixel: red, green, blue and alpha, not premultiplied. */
+interface Bitmap extends Size {
+  data: Uint8Array | Uint8ClampedArray
 }
+
+interface MeasureOptions {
+  /** Report only what touches this box of the first picture. */
+  region?: Box
+  /** What is put behind transparent pixels. White by default. */
+  background?: Rgb
+}
+
+/** One thing, as a box in each picture's own pixels. */
+interface Place {
+  box: Box
+  otherBox: Box
+}
+
+type DifferenceKind =
+  | 'transparency' // one picture is transparent where the other is solid; has `side`, the transparent one
+  | 'background' // the page's background colour; has `colours`
+  | 'font' // most of the text has other shapes, as in another font
+  | 'scrollbar' // one picture has a scrollbar, and so a narrower page; has `side` and `width`
+  | 'shift' // content moved; has `by`, `extent` and `repeats`
+  | 'fill' // the same area in another colour; has `colours`
+  | 'ink' // the same text, icon or line in another colour; has `colours`
+  | 'corners' // a box differs only at its corners
+  | 'missing' // only in the first picture
+  | 'added' // only in the second picture
+  | 'cutOff' // the second picture ends before this
+  | 'extra' // the second picture goes on past this edge
+  | 'changed' // differs, in a way that the pixels do not prove
+
+interface Difference extends Place {
+  kind: DifferenceKind
+  /** As #rrggbb, in the first and in the second picture. */
+  colours?: string[]
+  /** The step at `box`, the first content that moved, in the first picture's pixels. It adds to the shifts before it. */
+  by?: Offset
+  /** All that moved with it. */
+  extent?: Box
+  /** Further places with the same difference: the same step again in a list, or the same change of colour. */
+  repeats?: Box[]
+  /** 0 for the first picture, 1 for the second. */
+  side?: number
+  /** In the first picture's pixels. */
+  width?: number
+}
+
+/** Plain JSON. */
+interface Comparison {
+  /** `same` allows for anti-aliasing and compression. With `unaligned`, nothing was judged. */
+  verdict: 'identical' | 'same' | 'different' | 'unaligned'
+  sizes: Size[]
+  /** The second picture's pixels to one of the first's: 2 if the second is drawn at twice the size. */
+  scale: number
+  /** Whether colours are estimates, as from a JPEG. */
+  approximate: boolean
+  /** Causes that cover the page, then the rest by importance. */
+  differences: Difference[]
+  /** Content found in both pictures, for `correspondingBox`. Too long to store with a call. */
+  landmarks: Place[]
+}
+
+interface MainColour {
+  /** As #rrggbb. */
+  colour: string
+  /** From 0 to 1, with its near shades. */
+  share: number
+}
+
+// The rest is internal to lib/measure/.
 
 interface Raster {
   width: number
@@ -79,12 +145,6 @@ interface Tile {
   isText: boolean
 }
 
-/** One difference, with its place in the first and in the second image. */
-interface Place {
-  box: Box
-  otherBox: Box
-}
-
 interface Region extends Place {
   weight: number
   /** Whether it is mostly flat colour. */
@@ -109,6 +169,3 @@ interface Shift extends Place {
   /** Further places where the same step is added again, as in a list. */
   repeats: Box[]
 }
-
-/** Awaited often in long loops: it lets DSH run, and throws once the call is cancelled. */
-type Pause = () => Promise<void> | undefined

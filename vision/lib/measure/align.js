@@ -13,8 +13,8 @@ const ARM = 24 // steps of two pixels
 const NEIGHBOURS = 16
 export const SMALLEST_TO_SEARCH = 200 // in area: a dot or a corner looks like too many others
 
-/** @param {Plane} first @param {Plane} second @param {Mark[]} marks @param {Mark[]} otherMarks @param {Pause} pause */
-export async function matchMarks(first, second, marks, otherMarks, pause) {
+/** @param {Plane} first @param {Plane} second @param {Mark[]} marks @param {Mark[]} otherMarks */
+export function matchMarks(first, second, marks, otherMarks) {
   /** @type {Offset[]} */
   let recent = [[0, 0]]
   /** @type {Match[]} */
@@ -27,7 +27,6 @@ export async function matchMarks(first, second, marks, otherMarks, pause) {
       guesses.push({ ...mark, ...best })
       recent = distinct([best.offset, ...recent]).slice(0, RECENT_OFFSETS)
     }
-    await pause()
   }
 
   const [x, y] = [0, 1].map((axis) => quantile(guesses, 0.5, ({ offset }) => offset[axis]))
@@ -36,7 +35,6 @@ export async function matchMarks(first, second, marks, otherMarks, pause) {
     const choice = byVote(mark, nearest(guesses, mark.box, NEIGHBOURS), costFunction(first, second, mark.box))
     // Of twins that both fit one place, the one that moved as the page did should get it.
     if (choice) chosen.push({ ...choice, support: choice.support / (50 + apart(choice.offset, [x, y])) ** 2 })
-    await pause()
   }
   return exclusive(chosen, second)
 }

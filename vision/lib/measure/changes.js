@@ -12,11 +12,11 @@ const MOST_REGIONS = 300
 const CRUMB = 600 // in area
 const LARGEST_CORNER = 64
 
-/** @param {Alignment} alignment @param {Noise} noise @param {Pause} pause @returns {Promise<Change[]>} */
-export async function findChanges(alignment, noise, pause) {
-  const here = await scan(alignment, noise, pause)
-  const there = await scan(turnedRound(alignment), noise, pause)
-  const inks = await recoloured(alignment, noise, pause)
+/** @param {Alignment} alignment @param {Noise} noise @returns {Change[]} */
+export function findChanges(alignment, noise) {
+  const here = scan(alignment, noise)
+  const there = scan(turnedRound(alignment), noise)
+  const inks = recoloured(alignment, noise)
   const regions = [
     ...here,
     ...there.map((region) => ({ ...region, box: region.otherBox, otherBox: region.box, sides: [false, true] })),
@@ -26,7 +26,6 @@ export async function findChanges(alignment, noise, pause) {
   for (const region of joined(regions.sort((a, b) => b.weight - a.weight).slice(0, MOST_REGIONS), areOnePlace)) {
     const change = { ...region, ...describe(alignment, region, noise) }
     if (!noise.compressed || !isBlotch(change)) changes.push(change)
-    await pause()
   }
   return withCornersJoined(joined(changes, areOneChange), alignment.first)
 }

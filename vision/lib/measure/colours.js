@@ -6,7 +6,8 @@ import { highest, quantile } from './numbers.js'
 const SAMPLES = 8000
 
 /** @param {Rgb} colour */
-export const hex = (colour) => `#${Buffer.from(Uint8ClampedArray.from(colour)).toString('hex')}`
+export const hex = (colour) =>
+  `#${[...Uint8ClampedArray.from(colour)].map((level) => level.toString(16).padStart(2, '0')).join('')}`
 
 /** The largest difference in a channel. @param {Rgb} a @param {Rgb} b */
 export const unlike = (a, b) => Math.max(Math.abs(a[0] - b[0]), Math.abs(a[1] - b[1]), Math.abs(a[2] - b[2]))

@@ -1,59 +1,91 @@
 // Compares two pictures by arithmetic alone. docs/design.md describes the method.
 
-import { setImmediate } from 'node:timers/promises'
 import { matchMarks, SMALLEST_TO_SEARCH } from './align.js'
-import { area, grown, heldInside } from './boxes.js'
+import { area, distance, grown, heldInside, moved, overlap, scaled } from './boxes.js'
 import { findChanges } from './changes.js'
 import { findMarks } from './marks.js'
-import { MAX_PIXELS, planeOf, rasterOf, shrunk } from './planes.js'
+import { planeOf, rasterOf } from './planes.js'
 import { learnNoise } from './noise.js'
-import { sum } from './numbers.js'
-import { identical, report, unaligned } from './sentences.js'
+import { highest, sum } from './numbers.js'
+import { hex } from './colours.js'
 import { findShifts } from './shifts.js'
+
+/** Callers shrink larger pictures first: two of this size take about 1 GB to compare. */
+export const MAX_PIXELS = 54_000_000
 
 export { mainColours } from './palette.js'
 
-const SLICE_MS = 4
 const CORNER_MARGIN = 6
 const WELL_ALIGNED = 0.7 // shares of the marks that were found again
 const ALIGNED = 0.35
 const LITTLE_DETAIL = 4000 // in area: an icon or a button, which is compared where it stands
 
-/**
- * @param {any} sharp @param {Measurable} first @param {Measurable} second
- * @param {{region?: Box, signal?: AbortSignal}} [options]
- * @returns {Promise<{text: string, differences: Place[]}>}
- */
-export async function compare(sharp, first, second, { region, signal } = {}) {
-  const pause = pacer(signal)
-  signal?.throwIfAborted()
-  const images = [first, second]
-  const reduction = Math.ceil(Math.sqrt(Math.max(...images.map(({ width, height }) => width * height)) / MAX_PIXELS))
-  const [a, b] = await Promise.all(images.map((image) => rasterOf(shrunk(image.open(), image, reduction))))
-  if (reduction === 1 && a.width === b.width && Buffer.compare(a.rgb, b.rgb) === 0) return identical(images)
-
-  const best = await bestAlignment(sharp, a, b, pause)
-  if (!best) return unaligned(images)
-  const { alignment, factors } = best
-  const noise = await learnNoise(alignment, pause)
-  const changes = await findChanges(alignment, noise, pause)
-  const shifts = await findShifts(alignment, changes, noise, pause)
-  return report([...shifts, ...changes], noise, {
-    images,
-    region,
-    factors: factors.map((factor) => factor * reduction),
-  })
+/** @type {Record<Change['kind'], DifferenceKind>} */
+const KINDS = {
+  fill: 'fill',
+  ink: 'ink',
+  shape: 'changed',
+  corners: 'corners',
+  missing: 'missing',
+  added: 'added',
+  removed: 'missing',
+  inserted: 'added',
+  cutOff: 'cutOff',
+  extra: 'extra',
 }
 
-/** @param {AbortSignal} [signal] @returns {Pause} */
-function pacer(signal) {
-  let due = 0
-  async function rest() {
-    await setImmediate()
-    signal?.throwIfAborted()
-    due = performance.now() + SLICE_MS
-  }
-  return () => (performance.now() < due ? undefined : rest())
+/** @param {Bitmap} first @param {Bitmap} second @param {MeasureOptions} [options] @returns {Comparison} */
+export function compare(first, second, { region, background = [255, 255, 255] } = {}) {
+  const images = [first, second]
+  const sizes = images.map(({ width, height }) => ({ width, height }))
+  const nothing = { sizes, scale: 1, approximate: false, differences: [], landmarks: [] }
+  if (
+    first.width === second.width &&
+    first.height === second.height &&
+    first.data.every((level, at) => level === second.data[at])
+  )
+    return { ...nothing, verdict: 'identical' }
+  const best = bestAlignment(rasterOf(first, background), rasterOf(second, background))
+  if (!best) return { ...nothing, verdict: 'unaligned' }
+  const { alignment, factors } = best
+  const noise = learnNoise(alignment)
+  const changes = findChanges(alignment, noise)
+  const placed = (/** @type {Box} */ box, side = 0) => heldInside(scaled(box, factors[side]), images[side])
+  /** @type {Difference[]} */
+  const all = [...findShifts(alignment, changes, noise), ...changes]
+    .sort((a, b) => b.weight - a.weight)
+    .map((item) => {
+      const place = { box: placed(item.box), otherBox: placed(item.otherBox, 1) }
+      if (!('by' in item))
+        return { ...place, kind: KINDS[item.kind], ...(item.colours && { colours: item.colours.map(hex) }) }
+      const by = /** @type {Offset} */ (item.by.map((length) => Math.round(length * factors[0])))
+      return {
+        ...place,
+        kind: 'shift',
+        by,
+        extent: placed(item.extent),
+        repeats: item.repeats.map((box) => placed(box)),
+      }
+    })
+  const differences = all.filter(({ box, extent }) => !region || overlap(extent ?? box, region))
+  const landmarks = alignment.matches.map(({ box, offset }) => ({
+    box: placed(box),
+    otherBox: placed(moved(box, offset), 1),
+  }))
+  const verdict = differences.length > 0 ? 'different' : 'same'
+  return { verdict, sizes, scale: factors[1] / factors[0], approximate: noise.compressed, differences, landmarks }
+}
+
+/**
+ * The box of the second picture that shows what a box of the first does.
+ * @param {Pick<Comparison, 'sizes' | 'scale' | 'landmarks'>} comparison
+ * @param {Box} box
+ */
+export function correspondingBox({ sizes, scale, landmarks }, box) {
+  if (landmarks.length === 0) return heldInside(scaled(box, scale), sizes[1])
+  const nearest = highest(landmarks, (landmark) => -distance(landmark.box, box))
+  const [from, to] = [scaled(nearest.box, scale), nearest.otherBox]
+  return heldInside(moved(scaled(box, scale), [to[0] - from[0], to[1] - from[1]]), sizes[1])
 }
 
 /** How many times larger the first may be drawn than the second, likeliest first. @param {Raster} a @param {Raster} b */
@@ -64,16 +96,16 @@ function likelyScales(a, b) {
   return new Set([...usual, 1, ratio > 1 ? 2 : 1 / 2].filter((scale) => Math.max(scale, 1 / scale) <= 8))
 }
 
-/** @param {any} sharp @param {Raster} a @param {Raster} b @param {Pause} pause */
-async function bestAlignment(sharp, a, b, pause) {
+/** @param {Raster} a @param {Raster} b */
+function bestAlignment(a, b) {
   let best
   for (const scale of likelyScales(a, b)) {
     const factors = [Math.max(1, scale), Math.max(1, 1 / scale)]
-    const [first, second] = [await planeOf(sharp, a, factors[0], pause), await planeOf(sharp, b, factors[1], pause)]
-    const found = [await findMarks(first, pause), await findMarks(second, pause)]
+    const [first, second] = [planeOf(a, factors[0]), planeOf(b, factors[1])]
+    const found = [findMarks(first), findMarks(second)]
     const [fewer, more] = found.map(totalArea).sort((x, y) => x - y)
     const [marks, otherMarks] = [searchable(found[0], first), searchable(found[1], second)]
-    const matches = await matchMarks(first, second, marks, otherMarks, pause)
+    const matches = matchMarks(first, second, marks, otherMarks)
     const share = more < LITTLE_DETAIL ? 1 : totalArea(matches) / Math.max(fewer, LITTLE_DETAIL / 2)
     if (share >= (best?.share ?? ALIGNED))
       best = { alignment: { first, second, marks, otherMarks, matches }, share, factors }

@@ -52,14 +52,13 @@ export function inkMasses(first, second, { box, otherBox }, { lossy, compressed,
   return { ground, each, isPlain: isPlain && unlike(grounds[0].colour, grounds[1].colour) <= 2 * floor }
 }
 
-/** @param {Alignment} alignment @param {Noise} noise @param {Pause} pause @returns {Promise<Region[]>} */
-export async function recoloured(alignment, noise, pause) {
+/** @param {Alignment} alignment @param {Noise} noise @returns {Region[]} */
+export function recoloured(alignment, noise) {
   const { first, second, matches } = alignment
   const phrases = []
   for (const pieces of Map.groupBy(matches, ({ whole }) => whole).values()) {
     const phrase = weigh(pieces, alignment, noise)
     if (phrase) phrases.push(phrase)
-    await pause()
   }
   const headroom = noise.redrawn || noise.compressed ? HEADROOM : 0
   const leastHue = LEAST_CHANGE + headroom * quantile(phrases, 0.6, ({ hue }) => hue)
@@ -75,7 +74,6 @@ export async function recoloured(alignment, noise, pause) {
     const weight = (size * (strength + hue)) / 4
     if (isStronger || hue > leastHue)
       regions.push({ box, otherBox, weight, isFill: false, inText: true, sides: [true, true] })
-    await pause()
   }
   return regions
 }

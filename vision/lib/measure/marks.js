@@ -8,13 +8,12 @@ const LEAST_DETAIL = 14
 const LARGEST_CORNER = 48
 const PIECE = [64, 40] // short enough that letters drawn by another renderer do not drift within one
 
-/** @param {Plane} plane @param {Pause} pause @returns {Promise<Mark[]>} */
-export async function findMarks(plane, pause) {
+/** @param {Plane} plane @returns {Mark[]} */
+export function findMarks(plane) {
   const columns = Math.ceil(plane.width / CELL)
   const grid = new Uint8Array(columns * Math.ceil(plane.height / CELL))
   for (let y = 1; y < plane.height - 1; y++) {
     noteDetail(plane, y, grid.subarray(Math.floor(y / CELL) * columns))
-    if (y % 16 === 0) await pause()
   }
   /** @type {Mark[]} */
   const marks = []
@@ -23,7 +22,6 @@ export async function findMarks(plane, pause) {
     const whole = union(pieces)
     const kind = kindOf(plane, whole)
     for (const piece of pieces) marks.push({ box: heldInside(grown(piece, 1), plane), whole, kind })
-    await pause()
   }
   return marks.sort(topFirst)
 }

@@ -13,9 +13,9 @@ const REDRAWN_COST = 0.005
 const SLIP_ACROSS = 0.6 // a browser places each letter by itself, to a quarter of a pixel
 const SLIP_DOWN = 1.1 // and at each size it snaps a letter's strokes to other rows
 
-/** @param {Alignment} alignment @param {Pause} pause @returns {Promise<Noise>} */
-export async function learnNoise({ first, second, marks, otherMarks, matches }, pause) {
-  const lossy = [await isLossy(first, marks, pause), await isLossy(second, otherMarks, pause)]
+/** @param {Alignment} alignment @returns {Noise} */
+export function learnNoise({ first, second, marks, otherMarks, matches }) {
+  const lossy = [isLossy(first, marks), isLossy(second, otherMarks)]
   const sample = someWords(matches, SAMPLES)
   const redrawn = quantile(sample, 0.5, ({ cost }) => cost) > REDRAWN_COST
   const compressed = lossy.includes(true)
@@ -26,13 +26,12 @@ export async function learnNoise({ first, second, marks, otherMarks, matches }, 
     const tile = { a: first, b: second, x: x + ((w - TILE) >> 1), y: y + ((h - TILE) >> 1), isText: true }
     const enough = EDGES.find((edge) => excess(tile, offset, { ...known, edge, slip: [SLIP_ACROSS, 0] }) === 0)
     needed.push(enough ?? Math.max(...EDGES))
-    await pause()
   }
   return { ...known, edge: HEADROOM * quantile(needed, 0.8), slip: [SLIP_ACROSS, redrawn ? SLIP_DOWN : 0] }
 }
 
-/** Whether compression has speckled the ground between letters. @param {Plane} plane @param {Mark[]} marks @param {Pause} pause */
-async function isLossy(plane, marks, pause) {
+/** Whether compression has speckled the ground between letters. @param {Plane} plane @param {Mark[]} marks */
+function isLossy(plane, marks) {
   /** @type {number[]} */
   const speckle = []
   for (const { box } of someWords(marks, SAMPLES / 2)) {
@@ -41,7 +40,6 @@ async function isLossy(plane, marks, pause) {
     if (isGradient) continue
     const [ground, ...others] = counted(ownColours(plane, box))
     speckle.push(sum(others, ({ colour, count }) => (unlike(colour, ground.colour) <= 6 ? count : 0)) / ground.count)
-    await pause()
   }
   return quantile(speckle, 0.5) > 0.12
 }

@@ -1,6 +1,6 @@
 // The main colours of one picture.
 
-import { counted, hex, pixelsOf, unlike } from './colours.js'
+import { colourAt, counted, hex, pixelsIn, unlike } from './colours.js'
 import { sum } from './numbers.js'
 import { rasterOf } from './planes.js'
 
@@ -10,12 +10,12 @@ const LEAST_SHARE = 0.002
 const OWN_SHARE = 0.02 // a colour as common as this is no shade of another
 const REACHES = [4, 8, 16, 32, 64]
 
-/** @param {any} sharp @param {Measurable} image @param {{region?: Box}} [options] */
-export async function mainColours(sharp, image, { region } = {}) {
-  const [left, top, width, height] = region ?? [0, 0, image.width, image.height]
-  const sampling = { fit: 'fill', kernel: 'nearest', fastShrinkOnLoad: false } // so that no colours are mixed
-  const part = image.open().extract({ left, top, width, height })
-  const pixels = pixelsOf(await rasterOf(part.resize(Math.min(width, SIDE), Math.min(height, SIDE), sampling)))
+/** @param {Bitmap} bitmap @param {MeasureOptions} [options] @returns {MainColour[]} */
+export function mainColours(bitmap, { region, background = [255, 255, 255] } = {}) {
+  const raster = rasterOf(bitmap, background)
+  const pixels = pixelsIn(region ?? [0, 0, raster.width, raster.height], SIDE ** 2).map(([x, y]) =>
+    colourAt(raster, x, y),
+  )
   const colours = counted(pixels).map(({ colour, count }) => ({ colour, share: count / pixels.length }))
   // A gradient or a photo has no common colour. Its shades are gathered ever more widely, until a few cover it.
   let main = colours
@@ -23,9 +23,7 @@ export async function mainColours(sharp, image, { region } = {}) {
     main = gathered(colours, reach)
     if (sum(main, ({ share }) => share) >= 0.8) break
   }
-  const lines = main.map(({ colour, share }, index) => `${index + 1}. ${hex(colour)} ${(100 * share).toFixed(1)}%`)
-  const place = region ? `region=[${region.join(', ')}]` : `the image (${width}x${height})`
-  return [`The main colours of ${place}, with the share that each and its near shades cover:`, ...lines].join('\n')
+  return main.map(({ colour, share }) => ({ colour: hex(colour), share }))
 }
 
 /** Adds each rare colour to a commoner one within reach. @param {{colour: Rgb, share: number}[]} colours @param {number} reach */

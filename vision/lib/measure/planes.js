@@ -1,32 +1,37 @@
-// Gets pixels out of sharp, in the forms that the comparison reads.
+// Pictures in the forms that the comparison reads.
 
-/** Two images of this size take about 650 MB. Larger ones are measured at a smaller scale. */
-export const MAX_PIXELS = 54_000_000
-
-/** @param {any} pipeline @returns {Promise<Raster>} */
-export async function rasterOf(pipeline) {
-  const { data, info } = await pipeline
-    .removeAlpha()
-    .toColourspace('srgb')
-    .raw({ depth: 'uchar' })
-    .toBuffer({ resolveWithObject: true })
-  return { width: info.width, height: info.height, rgb: data }
-}
-
-/** @param {any} pipeline @param {{width: number, height: number}} size @param {number} factor */
-export function shrunk(pipeline, { width, height }, factor) {
-  if (factor === 1) return pipeline
-  const [across, down] = [width, height].map((side) => Math.max(1, Math.round(side / factor)))
-  return pipeline.resize(across, down, { fit: 'fill', kernel: 'cubic', fastShrinkOnLoad: false })
-}
-
-/** @param {any} sharp @param {Raster} own @param {number} factor to shrink by @param {Pause} pause @returns {Promise<Plane>} */
-export async function planeOf(sharp, own, factor, pause) {
-  let raster = own
-  if (factor > 1) {
-    const raw = { width: own.width, height: own.height, channels: 3 }
-    raster = await rasterOf(shrunk(sharp(own.rgb, { raw }), own, factor))
+/** @param {Bitmap} bitmap @param {Rgb} background @returns {Raster} */
+export function rasterOf({ width, height, data }, background) {
+  const rgb = new Uint8Array(width * height * 3)
+  for (let at = 0; at < width * height; at++) {
+    const alpha = data[4 * at + 3] / 255
+    for (let i = 0; i < 3; i++) rgb[3 * at + i] = data[4 * at + i] * alpha + background[i] * (1 - alpha) + 0.5
   }
+  return { width, height, rgb }
+}
+
+/** @param {Raster} raster @param {number} factor @returns {Raster} */
+function shrunk(raster, factor) {
+  const [width, height] = [raster.width, raster.height].map((side) => Math.max(1, Math.floor(side / factor)))
+  const rgb = new Uint8Array(width * height * 3)
+  for (let at = 0; at < rgb.length; at++) {
+    const [x, y] = [(Math.floor(at / 3) % width) * factor, Math.floor(at / 3 / width) * factor]
+    let total = 0
+    for (let row = Math.floor(y); row < Math.min(y + factor, raster.height); row++) {
+      for (let column = Math.floor(x); column < Math.min(x + factor, raster.width); column++) {
+        const share =
+          (Math.min(row + 1, y + factor) - Math.max(row, y)) * (Math.min(column + 1, x + factor) - Math.max(column, x))
+        total += share * raster.rgb[(row * raster.width + column) * 3 + (at % 3)]
+      }
+    }
+    rgb[at] = total / factor ** 2 + 0.5
+  }
+  return { width, height, rgb }
+}
+
+/** @param {Raster} own @param {number} factor to shrink by @returns {Plane} */
+export function planeOf(own, factor) {
+  const raster = factor > 1 ? shrunk(own, factor) : own
   const { width, height, rgb } = raster
   const soft = new Uint8Array(width * height)
   const rows = [0, 1, 2].map(() => new Uint16Array(width)) // the last three, each blurred along itself
@@ -34,7 +39,6 @@ export async function planeOf(sharp, own, factor, pause) {
   for (let y = 0; y < height; y++) {
     blurRow(raster, Math.min(y + 1, height - 1), rows[(y + 1) % 3])
     blend(rows[Math.max(y - 1, 0) % 3], rows[y % 3], rows[(y + 1) % 3], soft.subarray(y * width))
-    if (y % 16 === 0) await pause()
   }
   return { width, height, rgb, soft, own }
 }

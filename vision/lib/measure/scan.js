@@ -12,12 +12,12 @@ const SPECK = 4 // levels, summed over a region
 const REDRAWN_SPECK = 8 // and over a tile of text
 
 /**
- * @param {Alignment} alignment @param {Noise} noise @param {Pause} pause
- * @returns {Promise<Region[]>} what the first image has and the second has not
+ * @param {Alignment} alignment @param {Noise} noise
+ * @returns {Region[]} what the first image has and the second has not
  */
-export async function scan(alignment, noise, pause) {
+export function scan(alignment, noise) {
   const { first, marks } = alignment
-  const { columns, weights, differing, flat, reshaped, under } = await judgeTiles(alignment, noise, pause)
+  const { columns, weights, differing, flat, reshaped, under } = judgeTiles(alignment, noise)
   /** @type {Region[]} */
   const regions = []
   /** @param {number[]} cells @param {boolean} isFill */
@@ -37,17 +37,15 @@ export async function scan(alignment, noise, pause) {
     const isFill = sum(cells, (cell) => flat[cell]) > 2 * words.length
     add(cells, isFill)
     if (isFill) for (const cell of words) onFills[cell] = 1
-    await pause()
   }
   for (const cells of connected(onFills, columns, [2, 1])) {
     add(cells, false)
-    await pause()
   }
   return regions
 }
 
-/** Grids that say of each tile whether and how it differs. @param {Alignment} alignment @param {Noise} noise @param {Pause} pause */
-async function judgeTiles(alignment, noise, pause) {
+/** Grids that say of each tile whether and how it differs. @param {Alignment} alignment @param {Noise} noise */
+function judgeTiles(alignment, noise) {
   const { first: a, second: b, marks, matches } = alignment
   const columns = Math.ceil(a.width / TILE)
   const under = kindsOfTiles(marks, columns, Math.ceil(a.height / TILE))
@@ -80,7 +78,6 @@ async function judgeTiles(alignment, noise, pause) {
     latest = offsetsAt([0, top, PATCH, PATCH], alignment)[0]
     for (let left = 0; left < a.width; left += PATCH) {
       judgePatch(left, top)
-      await pause()
     }
   }
   return { columns, weights, differing, flat, reshaped, under }

@@ -11,8 +11,8 @@ const SURE_AREA = 8000 // another renderer may set a line of text 2 px higher, b
 
 /** Marks that moved together. @typedef {{offset: number, members: Match[], size: number, parent?: Block}} Block */
 
-/** @param {Alignment} alignment @param {Change[]} changes @param {Noise} noise @param {Pause} pause @returns {Promise<Shift[]>} */
-export async function findShifts(alignment, changes, noise, pause) {
+/** @param {Alignment} alignment @param {Change[]} changes @param {Noise} noise @returns {Shift[]} */
+export function findShifts(alignment, changes, noise) {
   const reshaped = changes.filter(({ kind }) => kind === 'shape' || kind === 'missing' || kind === 'added')
   // Within a changed word or photo, pieces match by chance.
   const isChanged = (/** @type {Match} */ { box }) => reshaped.some((change) => overlap(grown(box, -3), change.box))
@@ -24,10 +24,8 @@ export async function findShifts(alignment, changes, noise, pause) {
   const neighbours = new Map()
   for (const match of matches) {
     neighbours.set(match, [before(X, match, matches), before(Y, match, matches)])
-    await pause()
   }
   const across = shiftsAlong(X, neighbours, noise)
-  await pause()
   const down = shiftsAlong(Y, neighbours, noise)
   const pushedByWords = (/** @type {Shift} */ { extent }) =>
     reshaped.some(

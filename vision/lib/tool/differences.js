@@ -1,0 +1,91 @@
+// Words a measurement for the chat model. Boxes and lengths are printed as they are given.
+
+/** The differences after these are counted, but not listed. */
+export const MOST_LINES = 20
+const MOST_REPEATS = 6
+
+/** @type {Record<DifferenceKind, (difference: Difference) => string>} */
+const SENTENCES = {
+  transparency: ({ side = 0 }) => `image ${side + 1} is transparent here, and image ${2 - side} is not`,
+  background: () => "the page's background colour differs",
+  font: () => 'most of the text is drawn differently, as in another font. Fix that first: it hides other differences',
+  scrollbar: ({ side = 0, width }) =>
+    `image ${side + 1} has a scrollbar, so its page is ${width} px narrower. Capture it again without one`,
+  shift: shiftSentence,
+  fill: () => 'fill colour differs',
+  ink: () => 'text, icon or line colour differs',
+  corners: () => 'corners differ',
+  missing: () => 'only in image 1',
+  added: () => 'only in image 2',
+  cutOff: () => 'only in image 1: image 2 ends before this',
+  extra: () => 'image 2 goes on past this edge',
+  changed: () => 'text or shape differs',
+}
+
+/** @param {number[]} numbers */
+const list = (numbers) => `[${numbers.join(', ')}]`
+
+/** @param {Box} box */
+const corner = ([x, y]) => `x=${x}, y=${y}`
+
+/** @param {Size} size */
+const sizeText = ({ width, height }) => `${width}x${height}`
+
+/**
+ * @param {Omit<Comparison, 'landmarks'>} comparison
+ * @param {Box} [region] the one that it was limited to
+ */
+export function comparisonText({ verdict, sizes, scale, approximate, differences }, region) {
+  if (verdict === 'identical') return `The images are identical, pixel for pixel (${sizeText(sizes[0])}).`
+  const both = `Image 1 is ${sizeText(sizes[0])} and image 2 is ${sizeText(sizes[1])}.`
+  if (verdict === 'unaligned') {
+    const advice = 'Check that they show the same page, in the same state and theme, at the same width.'
+    return `The images cannot be aligned: they have too little in common. ${both} ${advice}`
+  }
+
+  const lines = [`${heading(differences.length, region ? ' in the region' : '')} ${both}`]
+  if (differences.length > 0) lines[0] += " Lengths are in image 1's pixels."
+  const reduction = Number(Math.max(scale, 1 / scale).toFixed(2))
+  if (reduction > 1) lines.push(`Image ${scale > 1 ? 2 : 1} was compared at 1/${reduction} of its size.`)
+  const shown = differences.slice(0, MOST_LINES)
+  if (approximate && shown.some(({ colours }) => colours)) {
+    lines.push('An image is compressed or rescaled, so colours are approximate.')
+  }
+  lines.push(...shown.map((difference, index) => `${index + 1}. ${differenceText(difference)}`))
+  if (differences.length > shown.length) {
+    lines.push('The rest are left out. Fix these and measure again, or measure one part with region.')
+  }
+  return lines.join('\n')
+}
+
+/** @param {number} count @param {string} where */
+function heading(count, where) {
+  if (count === 0) return `No differences${where}, beyond anti-aliasing, compression and moves of a pixel.`
+  return count === 1 ? `1 difference${where}.` : `${count} differences${where}, most important first.`
+}
+
+/** @param {Difference} difference */
+function differenceText(difference) {
+  const { kind, box, by, colours, repeats = [] } = difference
+  let text = `${by ? `shift=${list(by)}` : `region=${list(box)}`} ${SENTENCES[kind](difference)}`
+  if (colours) text += `: ${colours[0]} in image 1, ${colours[1]} in image 2`
+  if (repeats.length === 0) return text
+  text += `, and ${by ? 'by as much again' : 'likewise'} at ${repeats.slice(0, MOST_REPEATS).map(corner).join('; ')}`
+  return repeats.length > MOST_REPEATS ? `${text} and ${repeats.length - MOST_REPEATS} more places` : text
+}
+
+/** @param {Difference} shift */
+function shiftSentence({ box, by: [dx, dy] = [0, 0], extent: [left, top, width, height] = box }) {
+  const ways = []
+  if (dx !== 0) ways.push(`${Math.abs(dx)} px further ${dx > 0 ? 'right' : 'left'}`)
+  if (dy !== 0) ways.push(`${Math.abs(dy)} px ${dy > 0 ? 'lower' : 'higher'}`)
+  const end = `x=${left + width}, y=${top + height}`
+  return `at ${corner(box)}: in image 2 the content from here to ${end} is ${ways.join(' and ')}`
+}
+
+/** @param {MainColour[]} colours @param {Size} size @param {Box} [region] */
+export function coloursText(colours, size, region) {
+  const place = region ? `region=${list(region)}` : `the image (${sizeText(size)})`
+  const lines = colours.map(({ colour, share }, index) => `${index + 1}. ${colour} ${(100 * share).toFixed(1)}%`)
+  return [`The main colours of ${place}, with the share that each and its near shades cover:`, ...lines].join('\n')
+}
