@@ -4,9 +4,10 @@ import { Failure } from '../host/failure.js'
 import { preview } from '../images/fit.js'
 import { heldInside } from '../measure/boxes.js'
 import { compare, mainColours } from '../measure/index.js'
-import { bestCopy, hostSharp, withPixels } from '../images/decode.js'
+import { bestCopy, withPixels } from '../images/decode.js'
 import { boxText, detailOf, rescaled, sizeText, whole } from '../images/geometry.js'
 import { groundFor } from '../images/background.js'
+import { coloursText, comparisonText, MOST_LINES } from './differences.js'
 import { partsOf, zoomedPart } from './region.js'
 
 const MAX_PAIRS = 6
@@ -20,21 +21,23 @@ export async function measure(ctx, pictures, region, signal) {
   const sources = await Promise.all(pictures.map((picture) => bestCopy(ctx, picture, { svgSide: 0 })))
   const [first] = sources
   const { parts, notes } = partsOf([first], region)
-  const options = { region: region && parts[0].box, signal }
+  const options = { region: region && parts[0].box }
   if (first.width !== first.named.width) {
     const regions = `Each region= is in its pointer's ${sizeText(first.named)} pixels, ready to pass back.`
     notes.push(`${first.label} was measured as it was pasted, at ${sizeText(first)}. ${regions}`)
   }
 
-  const sharp = hostSharp(ctx)
   const work = async () => {
     const ground = await groundFor(sources.map((source) => ({ source, box: whole(source) })))
-    const [one, other] = sources.map(({ width, height, open }) => {
-      return { width, height, open: () => open().flatten({ background: ground.colour }) }
-    })
-    const found = other
-      ? await compare(sharp, one, other, options)
-      : { text: await mainColours(sharp, one, options), differences: [] }
+    const bitmaps = []
+    for (const { width, height, open } of sources) {
+      const pipeline = open().flatten({ background: ground.colour }).toColourspace('srgb').ensureAlpha()
+      bitmaps.push({ width, height, data: await pipeline.raw({ depth: 'uchar' }).toBuffer() })
+    }
+    const comparison = bitmaps[1] && compare(bitmaps[0], bitmaps[1], options)
+    const found = comparison
+      ? { text: comparisonText(comparison, options.region), differences: comparison.differences.slice(0, MOST_LINES) }
+      : { text: coloursText(mainColours(bitmaps[0], options), first, options.region), differences: [] }
     const previews = []
     for (const source of sources) previews.push(await preview(ctx, source, ground))
     return { ...found, ground, previews }
