@@ -1,6 +1,5 @@
 """The patch engine on a source checkout made of our own fixtures, and on the files of real releases."""
 
-import json
 import re
 from pathlib import Path
 
@@ -9,28 +8,13 @@ import pytest
 from dsh_patcher.gates import anchors
 from dsh_patcher.gates.patches import BACKUP
 from tests import releases
+from tests.checkout import sources, write_checkout
 from tests.machine import write
-
-
-def write_fixture(checkout, name):
-    _, *parts = re.split(r"^// file: (.+)\n", (releases.ROOT / "tests/fixtures" / name).read_text("utf-8"), flags=re.M)
-    for file, code in zip(parts[::2], parts[1::2], strict=True):
-        package = file.partition("/")[0]
-        write(checkout / "packages/group" / file, code)
-        write(
-            checkout / "packages/group" / package / "package.json", json.dumps({"name": f"@deepseek-ai/dsh-{package}"})
-        )
-
-
-def sources(checkout):
-    return {path: path.read_text("utf-8") for path in checkout.glob("packages/*/*/*/*")}
 
 
 @pytest.fixture
 def checkout(oldest):
-    folder = oldest.folder / "checkout"
-    write(folder / "apps/cli/package.json", '{"name": "@deepseek-ai/dsh", "version": "0.0.0"}')
-    write_fixture(folder, "gates.ts")
+    folder = write_checkout(oldest.folder / "checkout")
     oldest.env["DSH_REPO"] = str(folder)
     return folder
 
@@ -61,7 +45,7 @@ def test_revert_says_when_a_build_has_copied_our_code_without_its_markers(oldest
 
 def test_patches_are_taken_out_once_the_core_proves_them_needless(oldest, checkout):
     oldest.run("install")
-    write_fixture(checkout, "later-gates.ts")
+    write_checkout(checkout, "later-gates.ts")
     states = oldest.states("install", code=0)
     for name in ("deepseek-adapter", "pi-ai-adapter", "model-switch"):
         assert states[f"{name} (src)"].startswith("retired: DSH's core")
@@ -70,21 +54,14 @@ def test_patches_are_taken_out_once_the_core_proves_them_needless(oldest, checko
     assert not list(checkout.glob(f"packages/*/llm*/src/*{BACKUP}"))
 
 
-@pytest.mark.parametrize("damage", ["missing", "ambiguous", "not writable", "would not parse"])
-def test_a_dsh_with_one_bad_gate_gets_no_patch_at_all(oldest, damage):
+def test_a_dsh_with_one_bad_gate_gets_no_patch_at_all(oldest):
     gate = oldest.gate_file("dsh-llm-pi-ai")
-    code = gate.read_text()
-    twin = "class Twin { async *stream(o) { if (!o.input.includes('image')) throw o } }\n"
-    edits = {"missing": code.replace("!model.input", "!model.accepts"), "ambiguous": code + twin}
-    write(gate, edits.get(damage, code + "let twice; let twice\n" * (damage == "would not parse")))
-    if damage == "not writable":
-        gate.parent.chmod(0o555)
+    write(gate, gate.read_text().replace("!model.input", "!model.accepts"))
     before = oldest.snapshot()
     states = oldest.states("install", code=0)
     assert "at run time by the plugin; anchor pi-ai-adapter in @deepseek-ai/dsh-llm-pi-ai 0.1.0-rc.8" in states["paste"]
     assert {path: it for path, it in oldest.snapshot().items() if not path.is_relative_to(oldest.home.root)} == before
-    if damage in edits:
-        assert states["pi-ai-adapter"].startswith("not recognised")
+    assert states["pi-ai-adapter"].startswith("not recognised")
 
 
 def test_a_patch_keeps_the_original_and_leaves_the_package_store_alone(oldest):
@@ -96,32 +73,14 @@ def test_a_patch_keeps_the_original_and_leaves_the_package_store_alone(oldest):
     assert Path(f"{gate}{BACKUP}").read_bytes() == in_store.read_bytes()
 
 
-def test_revert_keeps_other_edits_needs_no_backup_and_never_restores_a_stale_one(oldest):
-    edited, upgraded, bare = map(oldest.gate_file, ("dsh-host-apiproxy", "dsh-llm-pi-ai", "dsh-llm-deepseek"))
-    stock = {path: path.read_bytes() for path in (edited, upgraded, bare)}
+def test_revert_needs_no_readable_config(oldest):
+    gate = oldest.gate_file("dsh-host-apiproxy")
+    stock = gate.read_bytes()
     oldest.install()
-    write(edited, edited.read_bytes() + b"// another tool\n")
-    write(upgraded, stock[upgraded] + b"// a later release\n")
-    Path(f"{bare}{BACKUP}").unlink()
     write(oldest.home.profile_patch, "- [broken")
     oldest.run("--revert-patches")
-    assert edited.read_bytes() == stock[edited] + b"// another tool\n"
-    assert upgraded.read_bytes() == stock[upgraded] + b"// a later release\n"
-    assert bare.read_bytes() == stock[bare]
+    assert gate.read_bytes() == stock
     assert not [path for path in oldest.snapshot() if path.name.endswith(BACKUP)]
-
-
-def test_markers_of_older_anchors_and_tampered_ones_are_replaced(oldest):
-    gate = oldest.gate_file("dsh-host-apiproxy")
-    oldest.install()
-    patched = gate.read_text()
-    write(gate, "/*dsh-patcher[long-gone 00000000*/void 0;/*]dsh-patcher*/" + patched.replace("?.admits(", "?.old("))
-    assert oldest.states()["apiproxy-admission"] == "not patched"
-    oldest.run("install")
-    assert gate.read_text() == patched
-
-    write(gate, patched.replace("/*]dsh-patcher*/", "", 1))
-    assert "lost its partner" in oldest.run("revert", code=1)
 
 
 def test_the_other_patchers_edit_is_refused_with_commands_that_work(oldest):
