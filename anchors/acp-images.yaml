@@ -3,7 +3,7 @@ why: >-
   One anchor edits both places, since neither is of use without the other.
 package: "@deepseek-ai/dsh-acp"
 files: [src/content.ts, lib/index.js]
-role: extra
+role: optional
 only_with: "@deepseek-ai/dsh-acp-app"
 rule:
   kind: program

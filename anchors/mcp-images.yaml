@@ -1,7 +1,7 @@
 why: A screenshot from an MCP tool is dropped when the model is text-only.
 package: "@deepseek-ai/dsh-mcp-client"
 files: [src/tools.ts, lib/index.js]
-role: extra
+role: optional
 rule:
   all: [{matches: lacks-image}, {matches: guards-undeclared-image}]
 insert:

@@ -1,7 +1,7 @@
 why: A conversation that holds an image cannot switch to a text-only model.
 package: "@deepseek-ai/dsh-host-apiproxy"
 files: [src/api-proxy.ts, lib/index.js]
-role: guard
+role: required
 retired_by: core-placeholders
 rule:
   matches: lacks-image

@@ -1,7 +1,7 @@
 why: A prompt that holds an image is refused for a subagent whose model is text-only.
 package: "@deepseek-ai/dsh-subagent"
 files: [src/manager.ts, src/continuation.ts, lib/index.js]
-role: guard
+role: required
 only_with: "@deepseek-ai/dsh-api-session-controller"
 rule:
   all: [{matches: lacks-image}, {matches: guards-image-refusal}]

@@ -1,8 +1,7 @@
-import gc
 import io
-import os
 import sys
-from contextlib import suppress
+
+from dsh_patcher.cli import main
 
 
 def run() -> None:
@@ -11,20 +10,7 @@ def run() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding=encoding, errors="backslashreplace")
-    # People run install before every launch of DSH, and collecting garbage during imports is a tenth of its time.
-    gc.disable()
-    from dsh_patcher.cli import main
-
-    gc.freeze()
-    gc.enable()
-    try:
-        main()
-    except SystemExit as end:
-        # Freeing modules and syntax trees one by one would be another tenth. Every file is closed by now.
-        with suppress(OSError):
-            sys.stdout.flush()
-            sys.stderr.flush()
-        os._exit(int(end.code or 0))
+    main()
 
 
 if __name__ == "__main__":

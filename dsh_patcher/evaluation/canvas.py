@@ -1,4 +1,4 @@
-"""Draws named elements with Pillow. An element that has items takes those traits from them."""
+"""Draws named elements with Pillow. Where pages.py lists a trait of an element, that value is used."""
 
 from collections import defaultdict
 from collections.abc import Collection

@@ -45,7 +45,7 @@ TRAITS = {
 
 @dataclass(frozen=True)
 class Item:
-    """One thing to read. Without a defect it is a decoy, so that being asked about gives nothing away."""
+    """One value for the model to read. Some have no defect, so that a question does not reveal where defects are."""
 
     element: str
     trait: str

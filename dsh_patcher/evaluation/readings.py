@@ -1,4 +1,4 @@
-"""Asks for readings, and takes them out of whatever the model made of the format."""
+"""Writes the question for the vision model, and parses its answer leniently."""
 
 import random
 import re
@@ -16,7 +16,7 @@ COUNTS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight"
 
 
 def in_asking_order(page: str, run: int) -> list[Item]:
-    """Each run has its own order, or a cache or a temperature of zero would make runs agree for free."""
+    """Shuffles the items for each run. Otherwise a cache, or a temperature of zero, would make all runs agree."""
     known_fact, *rest = ITEMS[page]
     random.Random(run).shuffle(rest)
     return [known_fact, *rest]
@@ -58,7 +58,7 @@ def _is_label(item: Item, cell: str) -> bool:
 
 
 def parse_answer(answer: str, items: list[Item]) -> Readings:
-    """Nothing is read from an answer that gets the known fact wrong."""
+    """The readings in an answer. There are none if it gets the brand name wrong, since it did not look."""
     readings: Readings = {}
     for number, row in ROW.findall(re.sub(r"[*`]", "", answer.rpartition("</think>")[2])):
         cells = [cell.strip() for cell in re.split(r"\||->|\u2192| vs\.? ", row.strip().strip("|"))]

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Protocol
 
 from dsh_patcher.evaluation.html_report import render
+from dsh_patcher.evaluation.layouts import draw
 from dsh_patcher.evaluation.measuring import Measurement, score_measure
 from dsh_patcher.evaluation.pages import DEFECTS, PAGES, Item
 from dsh_patcher.evaluation.readings import in_asking_order, parse_answer, write_question
@@ -29,7 +30,7 @@ def evaluate(judge: Judge, route: str, pages: Sequence[str], folder: Path, progr
     """Evaluates `pages`, or all when none is named. `folder` must be new or empty."""
     calls = _plan(pages)
     chosen = list(dict.fromkeys(call.page for call in calls))
-    _claim(folder)
+    _make_empty_folder(folder)
     pictures = {page: _draw_pictures(page, folder) for page in chosen}
     failures, stopped = 0, ""
     for number, call in enumerate(calls, 1):
@@ -68,7 +69,7 @@ def _plan(pages: Sequence[str]) -> list[Call]:
     return [Call(page, run) for page in PAGES if page in (pages or PAGES) for run in (*range(1, RUNS + 1), FAITHFUL)]
 
 
-def _claim(folder: Path) -> None:
+def _make_empty_folder(folder: Path) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         if any(folder.iterdir()):
@@ -86,8 +87,6 @@ def _save(path: Path, content: str | bytes) -> None:
 
 
 def _picture(page: str, defects: Sequence[Item] = ()) -> bytes:
-    from dsh_patcher.evaluation.layouts import draw  # loads Pillow, which most commands never need
-
     return draw(page, defects).png()
 
 

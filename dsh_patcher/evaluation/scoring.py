@@ -1,4 +1,4 @@
-"""Holds readings against the values that were drawn, and draws the four pass lines."""
+"""Compares the model's readings with the values that were drawn, and decides the four pass lines."""
 
 import math
 from dataclasses import dataclass, field
@@ -52,7 +52,7 @@ class Call:
 
 
 def _change(design: Value | None, built: Value | None) -> list[float]:
-    """Empty for words and text, which have no direction."""
+    """The change from design to implementation, as a vector. Empty for words and text."""
     if isinstance(design, tuple) and isinstance(built, tuple):
         return [after - before for before, after in zip(design, built, strict=True)]
     return []
@@ -72,7 +72,7 @@ def _grade(item: Item, design: Value, built: Value) -> Verdict:
 
 
 def _agree(item: Item, runs: list[Call]) -> bool:
-    """Every run reports the difference, and to the same effect."""
+    """Whether every run found the defect, or every run gave the same wrong readings."""
     verdicts = {run.verdict(item) for run in runs}
     if verdicts <= FOUND:
         return True

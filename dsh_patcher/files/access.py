@@ -1,8 +1,9 @@
-"""Tells what may be done with a file, on each system, and leaves no trace."""
+"""Checks file permissions on each operating system."""
 
 import os
 import stat
 import sys
+import tempfile
 from pathlib import Path
 
 
@@ -18,16 +19,14 @@ def writable(path: Path) -> bool:
 
 
 def can_create_in(folder: Path) -> bool:
-    """Found by trying, with a file that the system removes even if we are killed. The folder need not be there yet."""
+    """Tries to create a file that the system deletes even if we are killed. The folder need not exist yet."""
     folder = next((each for each in (folder, *folder.parents) if os.path.lexists(each)), folder)
     try:
         if sys.platform == "win32":
             # Before Python 3.13, tempfile takes "Access denied" for a name in use, and tries two billion others.
-            probe = folder / f".dsh-patcher-{os.urandom(8).hex()}"
-            os.close(os.open(probe, os.O_CREAT | os.O_EXCL | os.O_WRONLY | os.O_TEMPORARY))
+            scratch = folder / f".dsh-patcher-{os.urandom(8).hex()}"
+            os.close(os.open(scratch, os.O_CREAT | os.O_EXCL | os.O_WRONLY | os.O_TEMPORARY))
         else:
-            import tempfile
-
             tempfile.TemporaryFile(dir=folder).close()
     except OSError:
         return False

@@ -1,4 +1,4 @@
-"""Replaces a file by rename: no reader sees half of it, and a hard link into a package store is left as it was."""
+"""Atomic writes: a temporary file, then a rename. A hard link into a package store is never written through."""
 
 import errno
 import os
@@ -10,52 +10,52 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dsh_patcher.files.pids import alive_since
-from dsh_patcher.files.sharing import patiently, remove
+from dsh_patcher.files.sharing import remove, retry_if_in_use
 
 _SUFFIX = ".dsh-patcher-tmp"
 
 
 class Draft(NamedTuple):
-    """A file's next content, written beside it."""
+    """A temporary file that holds another file's next content."""
 
     temporary: Path
     path: Path
-    model: Path | None  # whose mode and owner it takes
+    like: Path | None  # the file whose mode and owner it takes
 
     def sync(self) -> None:
         """Call this before publish, or a power cut could leave the file empty."""
-        with patiently(lambda: self.temporary.open("r+b", buffering=0)) as file:
+        with retry_if_in_use(lambda: self.temporary.open("r+b", buffering=0)) as file:
             os.fsync(file.fileno())
 
     def publish(self) -> None:
-        give(self.temporary, self.model or self.path.parent)
-        if self.model and sys.platform != "win32":
-            if self.model == self.path and self.temporary.stat().st_uid != self.path.stat().st_uid:
+        copy_owner(self.temporary, self.like or self.path.parent)
+        if self.like and sys.platform != "win32":
+            if self.like == self.path and self.temporary.stat().st_uid != self.path.stat().st_uid:
                 raise PermissionError(errno.EACCES, "It belongs to another user", str(self.path))
-            self.temporary.chmod(stat.S_IMODE(self.model.stat().st_mode))
-        patiently(lambda: self.temporary.replace(self.path))
+            self.temporary.chmod(stat.S_IMODE(self.like.stat().st_mode))
+        retry_if_in_use(lambda: self.temporary.replace(self.path))
 
 
 @contextmanager
 def drafted(path: Path, content: bytes, like: Path | None = None) -> Iterator[Draft]:
-    """The draft is removed unless it is published."""
+    """Writes the draft beside the file. It is removed afterwards, unless it was published."""
     if path.is_symlink():  # a link into dotfiles stays a link
         path = path.resolve()
-    model = path if path.exists() else like
+    like = path if path.exists() else like
     # A short name, since Windows stops at paths of 260 characters and pnpm's come close.
     temporary = path.with_name(f".{os.urandom(3).hex()}.{os.getpid()}{_SUFFIX}")
     try:
         with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            if sys.platform == "win32" and model:
+            if sys.platform == "win32" and like:
                 from dsh_patcher.files import windows
 
-                windows.copy_access(model, temporary)
+                windows.copy_access(like, temporary)
             file.write(content)
             file.flush()
             if sys.platform == "linux":
-                with suppress(OSError):  # a hint that starts the write to disk, so that many drafts share one wait
+                with suppress(OSError):  # starts the write to disk now, which makes the later fsyncs quick
                     os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-        yield Draft(temporary, path, model)
+        yield Draft(temporary, path, like)
     finally:
         remove(temporary)
 
@@ -68,10 +68,10 @@ def clear_leftovers(folder: Path) -> None:
                 leftover.unlink()
 
 
-def give(path: Path, model: Path) -> None:
-    """Under sudo, the user's files stay the user's."""
+def copy_owner(path: Path, like: Path) -> None:
+    """Gives a file the owner of another, so that the user's files stay theirs under sudo."""
     if sys.platform != "win32":
-        wanted, now = model.stat(), path.stat()
+        wanted, now = like.stat(), path.stat()
         if (wanted.st_uid, wanted.st_gid) != (now.st_uid, now.st_gid):
             with suppress(PermissionError):  # only root can give a file away
                 os.chown(path, wanted.st_uid, wanted.st_gid)

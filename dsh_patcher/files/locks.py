@@ -1,27 +1,26 @@
-"""Keeps our own runs apart, and keeps DSH's writer out of a file while we replace it."""
+"""Two locks: one between our own runs, and DSH's own, which stops it from saving a file while we replace it."""
 
 import os
+import tempfile
 import time
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from fasteners import InterProcessLock
+
 from dsh_patcher.files.pids import alive_since
-from dsh_patcher.files.sharing import patiently, remove
+from dsh_patcher.files.sharing import remove, retry_if_in_use
 from dsh_patcher.refusal import Refusal
 
-_PATIENCE = 10.0
-_WRITING_ITS_PID = 2.0  # a lock that stays empty for longer lost its holder just after being made
+_TIMEOUT = 10.0
+_EMPTY_LOCK_TIMEOUT = 2.0  # if a lock stays empty for longer, its holder died before writing its pid
 
 
 @contextmanager
 def exclusive(home: Path) -> Iterator[None]:
     """One dsh-patcher at a time for a home. The system frees this lock when its holder dies."""
-    import tempfile
-
-    from fasteners import InterProcessLock  # filelock takes three times as long to import
-
     # Outside the home, which is not there before the first install or after the last uninstall.
     user = os.geteuid() if hasattr(os, "geteuid") else ""
     name = zlib.crc32(os.fsencode(os.path.normcase(home)))
@@ -35,11 +34,11 @@ def lock_for(file: Path) -> Path:
 
 @contextmanager
 def writer_lock(lock: Path) -> Iterator[None]:
-    """DSH's protocol: a sibling file made with exclusive create, holding the pid."""
-    deadline = time.monotonic() + _PATIENCE
+    """Takes a lock in DSH's way: it creates the file exclusively, and writes its pid there."""
+    deadline = time.monotonic() + _TIMEOUT
     while True:
         try:
-            file = patiently(lambda: lock.open("xb"))
+            file = retry_if_in_use(lambda: lock.open("xb"))
             break
         except FileExistsError:
             if time.monotonic() > deadline:
@@ -61,9 +60,12 @@ def clear_if_dead(lock: Path) -> None:
 
 
 def is_dead(lock: Path) -> bool:
+    """Whether the lock exists, and the process that took it is gone."""
     with suppress(FileNotFoundError):
-        made = patiently(lock.stat).st_mtime
-        while not (holder := patiently(lock.read_bytes).strip()) and 0 <= time.time() - made < _WRITING_ITS_PID:
+        made = retry_if_in_use(lock.stat).st_mtime
+        holder = retry_if_in_use(lock.read_bytes).strip()
+        while not holder and 0 <= time.time() - made < _EMPTY_LOCK_TIMEOUT:
             time.sleep(0.05)
-        return not (holder.isdigit() and alive_since(int(holder), made)) and patiently(lock.stat).st_mtime == made
+            holder = retry_if_in_use(lock.read_bytes).strip()
+        return not (holder.isdigit() and alive_since(int(holder), made)) and retry_if_in_use(lock.stat).st_mtime == made
     return False

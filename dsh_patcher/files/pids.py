@@ -1,22 +1,15 @@
 """Tells whether the process that left a lock or a file behind is still there."""
 
-from __future__ import annotations
-
 import sys
-from typing import TYPE_CHECKING
 
-# psutil is imported where it is used: it takes a seventh of a rerun's time.
-if TYPE_CHECKING:
-    import psutil
+import psutil
 
 # Start times are rounded, except on Windows, which can give a dead process's id to the very next one.
 _ROUNDING = 0.1 if sys.platform == "win32" else 2.0
 
 
 def alive(process: psutil.Process) -> bool:
-    """A process that cannot be examined is still there."""
-    import psutil
-
+    """A zombie counts as gone, and a process that we may not examine counts as alive."""
     try:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
@@ -27,8 +20,6 @@ def alive(process: psutil.Process) -> bool:
 
 def alive_since(pid: int, moment: float) -> bool:
     """Whether the pid still belongs to a process that existed at that moment."""
-    import psutil
-
     try:
         process = psutil.Process(pid)
         return alive(process) and process.create_time() < moment + _ROUNDING

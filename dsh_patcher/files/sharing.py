@@ -9,12 +9,12 @@ from typing import TypeVar
 Result = TypeVar("Result")
 
 # DSH rereads a file after each change, and virus scanners read every new one.
-_PATIENCE = 3.0
+_TIMEOUT = 3.0
 
 
-def patiently(action: Callable[[], Result]) -> Result:
-    """Tries again for as long as the file may only be in use. Windows does not tell that from a lack of access."""
-    deadline = time.monotonic() + _PATIENCE
+def retry_if_in_use(action: Callable[[], Result]) -> Result:
+    """Retries on Windows, which gives the same error for a file that is in use and for one that we may not touch."""
+    deadline = time.monotonic() + _TIMEOUT
     while True:
         try:
             return action()
@@ -28,4 +28,4 @@ def patiently(action: Callable[[], Result]) -> Result:
 
 
 def remove(path: Path) -> None:
-    patiently(lambda: path.unlink(missing_ok=True))
+    retry_if_in_use(lambda: path.unlink(missing_ok=True))

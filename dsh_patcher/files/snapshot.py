@@ -1,9 +1,9 @@
-"""Reads each file once, so that everything decided from it agrees."""
+"""A cache of file contents, so that one plan sees one version of each file."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from dsh_patcher.files.sharing import patiently
+from dsh_patcher.files.sharing import retry_if_in_use
 
 
 @dataclass(kw_only=True)
@@ -18,6 +18,6 @@ class Snapshot:
 
 def read_file(path: Path) -> bytes | None:
     try:
-        return patiently(path.read_bytes)
+        return retry_if_in_use(path.read_bytes)
     except FileNotFoundError:
         return None

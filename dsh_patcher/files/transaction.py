@@ -1,4 +1,4 @@
-"""The one place that changes files. A plan is ordered so that DSH works after any prefix of it."""
+"""The one place that changes files. A plan is ordered so that DSH works wherever it is interrupted."""
 
 import sys
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dsh_patcher.files import locks
-from dsh_patcher.files.drafts import Draft, clear_leftovers, drafted, give
+from dsh_patcher.files.drafts import Draft, clear_leftovers, copy_owner, drafted
 from dsh_patcher.files.sharing import remove
 from dsh_patcher.files.snapshot import Snapshot, read_file
 from dsh_patcher.refusal import Refusal
@@ -37,6 +37,7 @@ class Plan(Snapshot):
     """Reading a file from a plan gives it as it will be after the changes so far."""
 
     changes: list[Change] = field(default_factory=list)
+    discards: list[Path] = field(default_factory=list)  # large files, deleted last, and never read or restored
     empty_folders: list[Path] = field(default_factory=list)  # to remove, if nothing is left in them
 
     def write(
@@ -53,7 +54,7 @@ class Plan(Snapshot):
         return any(read_file(path) != content for path, content in as_read.items())
 
     def apply(self) -> None:
-        """Make every change, read each back, and on any failure undo what was done."""
+        """Makes every change and reads each back. On any failure, it undoes what was done."""
         for folder in {(path.resolve() if path.is_symlink() else path).parent for path in self.contents}:
             clear_leftovers(folder)
         begun: list[Change] = []
@@ -67,6 +68,8 @@ class Plan(Snapshot):
                 _undo(begun, failure)
                 raise
             new_folders.pop_all()
+        for path in self.discards:
+            remove(path)
         for folder in sorted(self.empty_folders, reverse=True):
             _remove_if_empty(folder)
 
@@ -78,7 +81,7 @@ def replace_file(path: Path, content: bytes, like: Path | None = None) -> None:
 
 
 def make_folder(folder: Path) -> None:
-    """For files of our own, which other users may not read."""
+    """Makes a folder that other users cannot read."""
     with ExitStack() as undo:
         _make_folder(folder, undo, private=True)
         undo.pop_all()
@@ -86,27 +89,28 @@ def make_folder(folder: Path) -> None:
 
 @contextmanager
 def _drafts_for(changes: list[Change], new_folders: ExitStack) -> Iterator[list[Draft | None]]:
-    """All are written first, so that they share one wait for the disk, and a full one is found before any change."""
+    """Writes every draft first. That is quicker, and finds a full disk before anything has changed."""
     for folder in dict.fromkeys(change.path.parent for change in changes):
         _make_folder(folder, new_folders)
     with ExitStack() as unpublished:
         drafts: list[Draft | None] = []
         for change in changes:
-            with _blaming(change.path):
+            with _naming_in_errors(change.path):
                 draft = None if change.after is None else drafted(change.path, change.after, change.like)
                 drafts.append(unpublished.enter_context(draft) if draft else None)
         for written in filter(None, drafts):
-            with _blaming(written.path):
+            with _naming_in_errors(written.path):
                 written.sync()
         yield drafts
 
 
 def _commit(change: Change, draft: Draft | None = None) -> None:
-    with _blaming(change.path), ExitStack() as held:
+    """Makes one change under DSH's lock, unless another program has changed the file since we read it."""
+    with _naming_in_errors(change.path), ExitStack() as held:
         if change.lock:
             _make_folder(change.lock.parent, held)
             held.enter_context(locks.writer_lock(change.lock))
-            give(change.lock, change.lock.parent)
+            copy_owner(change.lock, change.lock.parent)
         if read_file(change.path) not in (change.before, change.after):
             raise Outdated(f"{change.path} keeps being changed by another program. Run this again.")
         if change.after is None:
@@ -120,7 +124,7 @@ def _commit(change: Change, draft: Draft | None = None) -> None:
 
 
 def _undo(begun: list[Change], failure: BaseException) -> None:
-    """Stops at a change that will not go, since only a prefix of the plan is sure to be safe."""
+    """Undoes the changes, last first. It stops at one that fails, since only a prefix of the plan is safe."""
     if begun and not _took_effect(begun[-1]):
         begun = begun[:-1]
     for change in reversed(begun):
@@ -147,8 +151,8 @@ def _cause(error: BaseException) -> str:
 
 
 @contextmanager
-def _blaming(path: Path) -> Iterator[None]:
-    """An error names the user's file, not its draft."""
+def _naming_in_errors(path: Path) -> Iterator[None]:
+    """Makes an error name the user's file, and not our temporary one."""
     try:
         yield
     except OSError as error:
@@ -161,7 +165,7 @@ def _make_folder(folder: Path, undo: ExitStack, private: bool = False) -> None:
         # On Windows, 0o700 in an administrator's terminal would lock the user's own DSH out.
         folder.mkdir(mode=0o777 if sys.platform == "win32" else 0o700)
         undo.callback(_remove_if_empty, folder)
-        give(folder, folder.parent)
+        copy_owner(folder, folder.parent)
     if sys.platform == "win32" and (private or folder.name == _OUR_FOLDER):
         from dsh_patcher.files import windows
 

@@ -16,7 +16,7 @@ _OWNER, _ACCESS_LIST = 1, 4  # parts of a security descriptor
 _TOKEN_QUERY, _TOKEN_USER = 8, 1
 _THIS_PROCESS = c_void_p(-1)
 _LARGEST_DESCRIPTOR = 1 << 17
-# A disk that keeps no access lists, such as FAT, or a share that does not let us set them.
+# Error codes from a disk that has no access lists, such as FAT, or from a share that does not let us set them.
 _NO_LISTS = (1, 5, 50)
 
 
@@ -35,8 +35,8 @@ def keep_private(folder: Path) -> None:
             _kernel.LocalFree(descriptor)
 
 
-def copy_access(model: Path, path: Path) -> None:
-    if descriptor := _descriptor(model, _ACCESS_LIST):
+def copy_access(like: Path, path: Path) -> None:
+    if descriptor := _descriptor(like, _ACCESS_LIST):
         _check(_security.SetFileSecurityW(str(path), _ACCESS_LIST, descriptor), _NO_LISTS)
 
 

@@ -17,14 +17,14 @@ _PLAIN = r"(?ia)(?!(?:y|n|yes|no|on|off|true|false|null)$)[A-Za-z_][\w./-]*(?::[
 
 
 class Receipt(NamedTuple):
-    """What an addition did that the result no longer shows."""
+    """What `remove` needs to know in order to undo an `add` byte for byte."""
 
     kept: int = 0  # how many steps of the path were there before
-    replaced: str | None = None  # the empty value, such as `: ~`, that made way
+    replaced: str | None = None  # the empty value, such as `: ~`, that the addition replaced
 
 
 def add(text: str, path: KeyPath, value: Any) -> tuple[str, Receipt]:
-    """Put a value at a path that is not there yet. A list's next free index appends."""
+    """Puts a value at a path that is not there yet. To append to a list, give its next free index."""
     root = parse(text)
     chain = _walk(root, path[:-1])
     kept = len(chain)
@@ -37,25 +37,25 @@ def add(text: str, path: KeyPath, value: Any) -> tuple[str, Receipt]:
         raise YamlError(text, node.start, f"a {'list' if isinstance(step, int) else 'mapping'} is expected here")
 
     replaced = None
-    if node.data or _keeps_its_brackets(text, node, chain):
+    if node.data or _keeps_its_brackets(text, node, chain):  # a collection to write into
         edited = _insert(text, node.resolved, addition)
     elif node.anchor and f"*{node.anchor}" in text:
         raise YamlError(text, node.start, "this empty value is shared through an alias; give it one of its own")
-    elif chain:
+    elif chain:  # an empty value, as in `key:` or `key: {}`
         parent, entry = chain[-1]
         replaced, column = text[entry.key_end : node.end], _column(text, entry)
         edited = _splice(text, entry.key_end, node.end, ":" if parent.block else f": {_flow(addition)}")
         if parent.block:
             edited = _lines_after(edited, _line_end(edited, entry.key_end), _block(addition, column + 2))
-    elif node.data == []:
+    elif node.data == []:  # the document is `[]`
         lines = _newline(text).join(_block(addition, node.start - line_start(text, node.start)))
         edited = _splice(text, node.start, node.end, lines.lstrip(" "))
-    elif node.start == node.end:
+    elif node.start == node.end:  # the document is empty, or has only comments
         edited = _lines_at(text, node.start, _block(addition, 0))
-    else:
+    else:  # the document is `null` or `{}`
         replaced, edited = text[node.start : node.end], _splice(text, node.start, node.end, _flow(addition))
 
-    # A flow list gets its new item first.
+    # Parse the result, and check that only the entry was added. In a flow list it comes first.
     placed = [0 if isinstance(step, int) and not node_at(parse(edited), path[:kept]).block else step]
     where = [*path[:kept], *placed]
     if dig(parse(edited).data, *where) != nested or not _differs_only_by(parse(edited), root, where):
@@ -64,7 +64,7 @@ def add(text: str, path: KeyPath, value: Any) -> tuple[str, Receipt]:
 
 
 def remove(text: str, path: KeyPath, receipt: Receipt) -> str:
-    """Take out the entry at a path, and the parents that were added to hold it and hold nothing else."""
+    """Takes out the entry at a path, and the parents that were added to hold it and hold nothing else."""
     root = parse(text)
     chain = _walk(root, path)
     while len(chain) > receipt.kept + 1 and _holds_only(chain[-1][0], path[len(chain) - 1], len(chain) == 2):
@@ -113,7 +113,7 @@ def _walk(root: Node, path: KeyPath) -> list[tuple[Node, Entry]]:
 
 
 def _keeps_its_brackets(text: str, node: Node, chain: list[tuple[Node, Entry]]) -> bool:
-    """A bare `{}` or `[]` makes way for block style; any other empty collection is written into."""
+    """Whether to write inside an empty collection's brackets. A bare `{}` or `[]` is replaced by block style."""
     if node.data is None or node.target or (node.anchor and f"*{node.anchor}" in text):
         return False
     if chain:
@@ -131,7 +131,7 @@ def _insert(text: str, container: Node, addition: Any) -> str:
         return _splice(text, container.inner, container.inner, _flow(addition)[1:-1] + (", " if container.data else ""))
     column = _column(text, next(iter(container.entries.values())))
     end = _last_line_end(text, container)
-    # The comments that follow belong to what is there. One may close a block that another tool rewrites whole.
+    # Insert after the trailing comments. One of them may end a block that another tool rewrites whole.
     comment = rf"(?:{_BREAK})(?: {{{column},}}#| *#+\W*(?i:end\b)| *# *<<<)[^\r\n]*"
     following = re.compile(rf"(?:(?:(?:{_BREAK}) *(?=[\r\n]))*{comment})*").match(text, end)
     return _lines_after(text, following.end() if following else end, _block(addition, column))
@@ -148,6 +148,7 @@ def _without_lines(text: str, container: Node, entry: Entry) -> str:
 
 
 def _differs_only_by(larger: Node, smaller: Node, path: KeyPath) -> bool:
+    """Whether two documents hold the same data, but for the entry at this path."""
     expected = copy.deepcopy(larger.data)  # keeps shared values shared, as aliases do
     container = dig(expected, *path[:-1])
     del container[path[-1]]

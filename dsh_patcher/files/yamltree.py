@@ -22,7 +22,7 @@ _GAP = r"(?:\s|#[^\r\n]*+)*+"
 _DASH = re.compile(rf"{_GAP}(?:[&!]\S*+{_GAP})*+-")
 _COLON = re.compile(rf"{_GAP}:")
 # YAML 1.2, and so DSH, reads these as plain characters; ruamel takes them for line breaks or rejects them.
-_STAND_INS = dict.fromkeys([*range(0x7F, 0xA0), 0x2028, 0x2029], "_")
+_MASKED_CHARACTERS = dict.fromkeys([*range(0x7F, 0xA0), 0x2028, 0x2029], "_")
 _LOOK_ALIKES = {
     r"(?<![\w-])\t(?![\t ]*[\"'\]}])": "indented with a tab, where YAML needs spaces",
     ":?[\xa0\u3000]": "a no-break or full-width space, where YAML needs a plain one",
@@ -46,7 +46,7 @@ class Node:
     inner: int = 0  # just inside a flow collection's bracket
     anchor: str | None = None
     target: "Node | None" = None  # what an alias names
-    weight: int = 1
+    weight: int = 1  # how many values it holds, with aliases expanded
     merged: "dict[str | int, Entry]" = field(default_factory=dict)  # entries that `<<` brings in
 
     @property
@@ -73,7 +73,7 @@ def line_start(text: str, offset: int) -> int:
 @lru_cache(maxsize=16)
 def parse(text: str, any_tag: bool = True) -> Node:
     """The document's root. Callers share the result and must not change it."""
-    source = text.translate(_STAND_INS) + ("" if text.endswith(("\n", "\r")) else "\n")
+    source = text.translate(_MASKED_CHARACTERS) + ("" if text.endswith(("\n", "\r")) else "\n")
     try:
         return _Builder(text, source, any_tag).document()
     except YamlError:
@@ -84,6 +84,8 @@ def parse(text: str, any_tag: bool = True) -> Node:
 
 
 class _Builder:
+    """Builds the tree from ruamel's events, which carry the offsets that its own loaders drop."""
+
     def __init__(self, text: str, source: str, any_tag: bool) -> None:
         self.text, self.any_tag = text, any_tag
         self.events = YAML(typ="safe", pure=True).parse(source)
@@ -102,7 +104,7 @@ class _Builder:
         except MarkedYAMLError as error:
             # Only the problem's first words: the rest quotes the file, which may hold a secret.
             cause = re.sub(r",? but (found|got).*", "", error.problem)
-            # People cannot see these, and the parser only stumbles on the line after.
+            # Look for an invisible cause on this line or the one before, since the parser notices it late.
             at = error.problem_mark.index
             line_before = line_start(self.text, max(line_start(self.text, at) - 2, 0))
             for character, name in _LOOK_ALIKES.items():

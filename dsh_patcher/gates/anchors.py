@@ -4,28 +4,28 @@ import re
 import zlib
 from collections.abc import Iterable
 from functools import cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
+from ast_grep_py import SgNode, SgRoot
 from ruamel.yaml import YAML
 
 from dsh_patcher import DATA
-
-if TYPE_CHECKING:
-    from ast_grep_py import SgNode
 
 # Stored format: /*dsh-patcher[ANCHOR CHECK*/TEXT/*]dsh-patcher*/. Every later release must strip it.
 _INSERTION = re.compile(r"/\*dsh-patcher\[([\w-]+) (\w+)\*/((?:(?!/\*dsh-patcher\[).)*?)/\*\]dsh-patcher\*/", re.S)
 _MARKER = re.compile(r"/\*dsh-patcher\[|/\*\]dsh-patcher\*/")
 _YAML = YAML(typ="safe")
-# In the order of writing: an adapter must swap images before anything lets one in.
-ROLES = ("adapter", "guard", "extra", "admission")
+# Files are patched in this order, so that adapters can swap an image for text before any image is let in.
+ROLES = ("adapter", "required", "optional", "admission")
 
 
 class NotRecognised(Exception):
-    pass
+    """The code does not have the shape that we expect, so it is not safe to edit."""
 
 
 class Proof(NamedTuple):
+    """Code in DSH whose presence shows that a gate needs no patch."""
+
     because: str
     package: str
     files: list[str]
@@ -37,6 +37,8 @@ class Proof(NamedTuple):
 
 
 class Anchor(NamedTuple):
+    """One gate and its edit, as a file in anchors/ describes them. See anchors/README.md."""
+
     name: str
     why: str
     package: str
@@ -47,29 +49,30 @@ class Anchor(NamedTuple):
     retired_by: str | None = None
     only_with: str | None = None
 
-    def check(self, inserted: str) -> str:
-        """Ties a marker to this version of the anchor and to the text inside it."""
+    def checksum(self, inserted: str) -> str:
+        """Goes into the marker, so that an outdated or altered edit is noticed and replaced."""
         return f"{zlib.crc32(repr((self.rule, self.insert, inserted)).encode()):08x}"
 
     def insertions(self, code: str, suffix: str) -> list[tuple[int, str]]:
-        """Offsets and marked text, for code that holds the gate exactly once."""
+        """Where to insert what, markers included. The code must hold the gate exactly once."""
         matches = find(self.rule, code, suffix)
         if len(matches) != 1:
             raise NotRecognised(f"{len(matches)} places have its shape" if matches else "nothing has its shape")
 
-        def node(name: str) -> "SgNode":
+        def node(name: str) -> SgNode:
             return matches[0] if name == "MATCH" else matches[0][name]
 
         found = []
         for edit in self.insert:
             offset = node(edit["after"]).range().end if "after" in edit else node(edit["before"]).range().start
             text = re.sub(r"\$([A-Z]+)", lambda variable: node(variable[1]).text(), edit["text"])
-            found.append((offset.index, f"/*dsh-patcher[{self.name} {self.check(text)}*/{text}/*]dsh-patcher*/"))
+            found.append((offset.index, f"/*dsh-patcher[{self.name} {self.checksum(text)}*/{text}/*]dsh-patcher*/"))
         return found
 
     def is_in(self, code: str) -> bool:
-        ours = [(check, text) for name, check, text in _INSERTION.findall(code) if name == self.name]
-        return len(ours) == len(self.insert) and all(check == self.check(text) for check, text in ours)
+        """Whether the code has all of this anchor's insertions, unaltered."""
+        ours = [(checksum, text) for name, checksum, text in _INSERTION.findall(code) if name == self.name]
+        return len(ours) == len(self.insert) and all(checksum == self.checksum(text) for checksum, text in ours)
 
 
 @cache
@@ -87,15 +90,13 @@ def load_proof(name: str) -> Proof:
     return Proof(**_load("shared/proofs.yaml")[name])
 
 
-def find(rule: dict[str, Any], code: str, suffix: str) -> list["SgNode"]:
+def find(rule: dict[str, Any], code: str, suffix: str) -> list[SgNode]:
     config: Any = {"rule": rule, "utils": _load("shared/shapes.yaml")}
     return _tree(code, suffix).find_all(config)
 
 
 @cache
-def _tree(code: str, suffix: str) -> "SgNode":
-    from ast_grep_py import SgRoot
-
+def _tree(code: str, suffix: str) -> SgNode:
     return SgRoot(code, "typescript" if suffix == ".ts" else "javascript").root()
 
 

@@ -1,4 +1,4 @@
-"""Plans the edits to DSH's own files. Install wants insert(strip(code)); revert wants strip(code)."""
+"""Plans the edits to DSH's own files. Install writes insert(strip(code)), and revert writes strip(code)."""
 
 import os
 import shlex
@@ -15,7 +15,7 @@ from dsh_patcher.files.access import how_to_get_access, writable
 from dsh_patcher.files.transaction import Plan
 from dsh_patcher.gates import anchors
 from dsh_patcher.gates.anchors import Anchor, NotRecognised
-from dsh_patcher.gates.syntax import Checker
+from dsh_patcher.gates.syntax import SyntaxChecker
 from dsh_patcher.refusal import Refusal
 
 BACKUP = ".dsh-patcher.orig"
@@ -66,38 +66,32 @@ def makes_placeholders(host: Host) -> bool:
 
 
 def survey(host: Host) -> Survey:
-    with surveying(host) as found:
-        return found
-
-
-@contextmanager
-def surveying(host: Host, expects_edits: bool = False) -> Iterator[Survey]:
-    """The survey is whole only after the block. Meanwhile Node checks that each planned edit parses."""
+    """Finds each gate, works out its edit, and checks that the edited files parse. It writes nothing."""
     found = Survey(host)
     if not host.editable:
         what = "the desktop app" if host.kind == "desktop" else "a sealed executable"
         found.obstacles.append(f"{what} cannot be edited")
-        yield found
-        return
-    with Checker(host.node) as checker:
-        if expects_edits:  # Node takes longer to start than we take to find the gates
-            checker.warm_up()
-        files = gate_files(host)
-        _refuse_other_patcher(host, list(files))
+        return found
+    files = gate_files(host)
+    _refuse_other_patcher(host, list(files))
+    with SyntaxChecker(host.node) as checker:
         for path, its_anchors in files.items():
-            _survey_file(
-                found, path, [each for each in its_anchors if host.has(each.only_with or each.package)], checker
-            )
+            in_this_release = [anchor for anchor in its_anchors if host.has(anchor.only_with or anchor.package)]
+            _survey_file(found, path, in_this_release, checker)
         _note_absent_gates(found)
         if not found.obstacles:
-            checker.submit({path: code for path, code in found.wanted.items() if code != _read(path)})
-        yield found
-        for path in checker.invalid():
-            anchor = next(gate.anchor for gate in found.gates if gate.path == path)
-            found.obstacles.append(f"{_name(host, anchor)}: {path} would not parse once patched")
+            for path in checker.invalid({path: code for path, code in found.wanted.items() if code != _read(path)}):
+                found.obstacles.append(f"{_name(host, files[path][0])}: {path} would not parse once patched")
+    return found
+
+
+@contextmanager
+def surveying(host: Host, expects_edits: bool = False) -> Iterator[Survey]:
+    yield survey(host)
 
 
 def _note_absent_gates(found: Survey) -> None:
+    """Notes the gates that this release should have, but whose files are not there."""
     host = found.host
     for anchor in anchors.load_anchors():
         expected = host.has(anchor.package) and host.has(anchor.only_with or anchor.package)
@@ -108,7 +102,7 @@ def _note_absent_gates(found: Survey) -> None:
         found.obstacles.append(f"DSH {host} has no package for either anchor, {' or '.join(names)}")
 
 
-def _survey_file(found: Survey, path: Path, its_anchors: list[Anchor], checker: Checker) -> None:
+def _survey_file(found: Survey, path: Path, its_anchors: list[Anchor], checker: SyntaxChecker) -> None:
     code = _read(path)
     live = []
     for anchor in its_anchors:
@@ -116,12 +110,12 @@ def _survey_file(found: Survey, path: Path, its_anchors: list[Anchor], checker: 
             found.gates.append(Gate(anchor, path, State.RETIRED, anchors.load_proof(anchor.retired_by).because))
         else:
             live.append(anchor)
-    # Markers that check out spare a rerun the parse, which is most of its cost.
+    # When every marker's checksum is right, skip the parse, which would be most of a rerun's time.
     if anchors.marked_anchors(code) == {each.name for each in live} and all(each.is_in(code) for each in live):
         found.gates += [Gate(anchor, path, State.PATCHED) for anchor in live]
         found.wanted[path] = code
         return
-    checker.warm_up()
+    checker.start_node()
     stock, insertions = _strip(path, code), []
     for anchor in live:
         try:
@@ -138,7 +132,7 @@ def _survey_file(found: Survey, path: Path, its_anchors: list[Anchor], checker: 
 
 def _not_recognised(found: Survey, anchor: Anchor, path: Path | None, cause: str) -> None:
     found.gates.append(Gate(anchor, path, State.NOT_RECOGNISED, cause))
-    if anchor.role != "extra":
+    if anchor.role != "optional":
         found.obstacles.append(f"{_name(found.host, anchor)}: {cause}" + (f" in {path}" if path else ""))
 
 
@@ -161,7 +155,7 @@ def has_traces(host: Host) -> bool:
 
 
 def plan_file(plan: Plan, path: Path, code: str) -> None:
-    """The backup is only ever written, never restored: after an upgrade it would be the older release."""
+    """Writes the code, with a backup while it is patched. We never restore the backup: it may predate an upgrade."""
     backup, stock = path.with_name(path.name + BACKUP), _strip(path, code)
     if code != stock:
         plan.write(backup, stock.encode(), like=path)
@@ -181,13 +175,13 @@ def _paths(host: Host, package: str, files: list[str]) -> list[Path]:
 
 
 def _forms(host: Host) -> list[str]:
-    # Only a checkout can be launched from src/.
+    """The suffixes of the files to patch. Only a checkout can be launched from its TypeScript."""
     return [".ts", ".js"] if host.kind == "checkout" else [".js"]
 
 
 @cache
 def _proves(host: Host, name: str, suffix: str) -> bool | None:
-    """None when the host has no file of this form to tell by."""
+    """Whether the named proof holds. None when the host has no file with this suffix to check."""
     proof = anchors.load_proof(name)
     code = next((host.read(proof.package, file) for file in proof.files if file.endswith(suffix)), None)
     return None if code is None else proof.holds(code.decode(errors="replace"), suffix)
@@ -208,6 +202,7 @@ def _strip(path: Path, code: str) -> str:
 
 
 def _refuse_other_patcher(host: Host, paths: list[Path]) -> None:
+    """dsh-design-qa rewrites the same gates. If it has, say how to restore them."""
     steps = []
     siblings = [path.with_name("serialize.ts") for path in paths if path.name == "adapter.ts"]
     for path in filter(Path.is_file, paths + siblings):

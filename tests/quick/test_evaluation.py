@@ -1,8 +1,6 @@
 import functools
 import itertools
 import re
-import subprocess
-import sys
 from dataclasses import replace
 from io import BytesIO
 
@@ -296,8 +294,3 @@ def test_a_used_folder_or_unknown_page_is_refused_before_any_call(out, pages, tm
     with pytest.raises(Refusal, match=r"--out|Choose from"):
         run(lambda images, question: pytest.fail("spent a call"), tmp_path / out, pages)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
-
-
-def test_counting_calls_does_not_load_pillow():
-    code = "import sys, dsh_patcher.evaluation.run as run; print(run.count_calls(run.PAGES), 'PIL' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["16", "False"]

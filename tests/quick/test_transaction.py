@@ -97,3 +97,15 @@ def test_a_refusal_counts_only_once_no_other_run_is_writing(tmp_path):
 
     carry_out(Home(tmp_path), make_plan)
     assert (tmp_path / "file").read_bytes() == b"written"
+
+
+def test_a_discarded_file_goes_only_once_every_change_is_made(tmp_path, monkeypatch):
+    (tmp_path / "large").write_bytes(b"kept")
+    plan = plan_for(tmp_path)
+    plan.discards.append(tmp_path / "large")
+    with monkeypatch.context() as failing, pytest.raises(OSError):
+        refuse_renames(failing, ("c", b"new"))
+        plan.apply()
+    assert contents(tmp_path) == {"large": b"kept"}
+    plan.apply()
+    assert set(contents(tmp_path)) == set("abc")
