@@ -131,7 +131,7 @@ interface TestLook {
 }
 
 /** What describe mode has stored for an image. */
-interface Description {
+interface StoredDescription {
   text: string
   cutOff: boolean
 }
