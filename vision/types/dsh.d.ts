@@ -72,18 +72,44 @@ interface Execution {
   agent?: { session: Session }
 }
 
-interface Context {
-  baseUrl: string
+/** DSH's attachment store. `readImageRequest` and `normalizationPolicy` came with the stores that scale. */
+interface Attachments {
+  imageLimits: { maxImageBytes: number; maxImageDimension?: number; maxImagePixels?: number }
+  normalizationPolicy?: { maxDimension?: number; maxPixels?: number; maxBytes?: number }
+  ctx: { fiber: { entry?: { options: { config?: object } } } }
+  validateImage(image: Encoded): Promise<unknown>
+  saveImage(image: Encoded): Promise<ImageRef>
+  saveImages?(images: Encoded[]): Promise<ImageRef[]>
+  readImage(ref: ImageRef, signal?: AbortSignal): Promise<{ data: Uint8Array }>
+  readImageRequest?: unknown
+}
+
+/** The workspace's files, which may be on another machine. */
+interface Files {
+  resolve(path: string, options: { cwd?: string; signal?: AbortSignal }): Promise<object>
+  stat(target: object, signal?: AbortSignal): Promise<{ size?: number } | undefined>
+  listDir(target: object, signal?: AbortSignal): Promise<{ name: string }[]>
+  readBytes(target: object, signal: AbortSignal, maxBytes: number): Promise<Uint8Array>
+  processPathFromHostPath?(path: string): string | undefined
+}
+
+/** What `ctx.get` can name. A part adds the services that only it uses, by merging. */
+interface Services {
   llm: Llm
-  registry: { values(): Iterable<{ name?: string }> }
+  attachments: Attachments
+  fs: Files
   tools: { register(tool: object): unknown; get(name: string, scope?: object): unknown }
-  attachments: {
-    imageLimits: { maxImageBytes: number; maxImageDimension?: number }
-    saveImage(image: { data: Uint8Array; mediaType: string }): Promise<ImageRef>
-    readImage(ref: ImageRef, signal?: AbortSignal): Promise<{ data: Uint8Array }>
-  }
-  get(service: string): any
-  inject(services: string[], apply: (ctx: Context) => void): unknown
+  sessions: { get(id: unknown): Session | undefined }
+  skills: { register(skill: object): unknown }
+  workingDirectory: { ensure(agent: object, signal: AbortSignal): Promise<string> }
+  sandboxPolicy: { resolve(of: { session: Session }): { mode: string; workspaceRoot: string } | undefined }
+}
+
+interface Context extends Pick<Services, 'llm' | 'tools' | 'attachments'> {
+  baseUrl: string
+  registry: { values(): Iterable<{ name?: string }> }
+  get<Name extends keyof Services>(service: Name): Services[Name] | undefined
+  inject(services: (keyof Services)[], apply: (ctx: Context) => void): unknown
   effect(start: () => () => void): unknown
   on(event: string, listener: (...args: any[]) => unknown): unknown
 }

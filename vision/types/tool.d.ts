@@ -44,7 +44,7 @@ interface Source extends Size {
   isPlainPng: boolean
   notes: string[]
   /** A fresh sharp pipeline. */
-  open(): any
+  open(): import('sharp').Sharp
 }
 
 interface Part {
@@ -96,33 +96,3 @@ interface Reading {
 
 /** x, y, width and height, in an upright image. */
 type Box = [number, number, number, number]
-
-/** What a call used of one image. Results of the first release have only the first three fields. */
-interface EvidenceImage {
-  id: string
-  label: string
-  attached: boolean
-  /** Of the original. */
-  width?: number
-  height?: number
-  region?: Box
-  /** The crop or the tiles that the model saw. For a measure call, one copy of the whole image, which may be scaled. */
-  shown?: ImageRef[]
-}
-
-/** Stored with each result in the conversation's log, for follow-ups and for the page. */
-interface Evidence {
-  images: EvidenceImage[]
-  question: string
-  /** Empty when none was called. */
-  model: string
-  answer: string
-  notes: string[]
-  reading?: Reading
-  steppedAside?: boolean
-  measured?: true
-  /** In the order of the answer's numbered list, in the first and the second image's pixels. */
-  differences?: { box: Box; otherBox: Box }[]
-  usage?: { inputTokens: number; outputTokens: number }
-  durationMs?: number
-}

@@ -1,18 +1,32 @@
 /**
- * A failure whose message tells the calling model what to do. Only its code goes into the trace.
- * The page has nothing but that message, so its last lines have a fixed form.
+ * Why a call failed, as a code and its values. It holds no sentence: types/evidence.d.ts says who words it.
+ * @template {keyof Failures} Code
  */
 export class Failure extends Error {
-  /**
-   * @param {string} code
-   * @param {string} advice
-   * @param {{said?: string, partial?: string}} more the provider's own words; the answer before it was cut off
-   */
-  constructor(code, advice, { said = '', partial = '' } = {}) {
-    const lines = [advice]
-    if (said) lines.push(`The provider said: ${said.replace(/\s+/g, ' ')}`)
-    super([...lines, `(code: ${code})`].join('\n'))
+  /** @param {Code} code @param {Failures[Code]} values */
+  constructor(code, values, { said = '', partial = '' } = {}) {
+    // TEMPORARY, until every caller passes values.
+    const text = [values, said && `The provider said: ${said.replace(/\s+/g, ' ')}`, `(code: ${code})`]
+    super(typeof values === 'string' ? text.filter(Boolean).join('\n') : code)
     this.code = code
+    this.values = values
     this.partial = partial
   }
+}
+
+/**
+ * Whatever was thrown, as data that can be stored.
+ * @param {unknown} error
+ * @param {AbortSignal} [signal] once it has aborted, any error counts as the cancel
+ * @returns {FailureData}
+ */
+export function failureData(error, signal) {
+  if (signal?.aborted) return { code: 'ABORTED', values: {} }
+  if (error instanceof Failure) return { code: error.code, values: error.values }
+  return { code: 'INTERNAL', values: { detail: messageOf(error) } }
+}
+
+/** @param {unknown} error */
+export function messageOf(error) {
+  return error instanceof Error ? error.message : String(error)
 }

@@ -19,7 +19,7 @@ const NOT_DRAWN = {
   'linked images, and WebP ones': /<image\b[^<>]*?href=["'](?!data:image\/(png|jpe?g|gif|svg))/,
 }
 
-/** @param {Context} ctx @returns {any} */
+/** @param {Context} ctx @returns {typeof import('sharp')} */
 export function hostSharp(ctx) {
   return createRequire(ctx.baseUrl)('sharp')
 }

@@ -1,0 +1,145 @@
+// What a call stores in the conversation's log, as `meta.deepseekVision`. It is plain JSON, and holds none of our
+// sentences: tool/sentences.js words it for the chat model, and page/browser for the person.
+
+/** A call that was answered, failed or was stopped. host/formats.js reads those of earlier releases into this form. */
+interface Evidence {
+  format: 2
+  task: 'look' | 'measure' | 'asFile'
+  /** Those that were found before the call ended. */
+  images: EvidenceImage[]
+  questions: string[]
+  /** As provider/model. Empty if the call needed none, or ended before one was chosen. */
+  model: string
+  /** The vision model's own text. Empty if it gave none. */
+  answer: string
+  /** The answer to a structured call, parsed. */
+  reading?: Reading
+  notes: Note[]
+  /** The chat model takes images, and was told to look itself: in the conversation, or with read_image on `paths`. */
+  steppedAside?: { paths: string[] }
+  /** Of a measure call with two images. It stands even if the question then failed. */
+  comparison?: StoredComparison
+  /** Of a measure call with one image. */
+  colours?: MainColour[]
+  /** A stopped call has the code ABORTED. */
+  failure?: FailureData
+  usage?: Usage
+  durationMs?: number
+  /** What 0.1.0 and 0.2.0 stored only as English text. */
+  legacy?: {
+    measurement?: string
+    /** In the order of the measurement's numbered lines. */
+    boxes?: Place[]
+    failure?: { code?: string; text: string; said?: string }
+  }
+}
+
+interface EvidenceImage {
+  id: string
+  label: string
+  /** It is one of the conversation's own images. */
+  attached: boolean
+  /** The size that its pointer or file gives. Every box and length of the call is in these pixels. */
+  width?: number
+  height?: number
+  region?: Box
+  /** The crop or tiles made for the model. For a measure call, or one that failed earlier, a preview of the whole. */
+  shown?: ImageRef[]
+  /** Where as_file wrote it. */
+  file?: string
+}
+
+interface StoredComparison extends Omit<Comparison, 'landmarks'> {
+  /** The most important ones. */
+  differences: StoredDifference[]
+  /** How many were found, with those that are not listed. */
+  total: number
+}
+
+interface StoredDifference extends Difference {
+  /** From the first and from the second image. */
+  closeUps: ImageRef[]
+  /** If the vision model got these close-ups: it knew the first as "Image N", and the second as the next. */
+  shownAs?: number
+}
+
+/** Something that was done to an image, or that the reader of the answer should know. `label` names the image. */
+type Note =
+  | ModelNote
+  /** A note of 0.1.0 or 0.2.0. */
+  | { code: 'TEXT'; text: string }
+  /** Only DSH's scaled or recompressed copy of a pasted image was at hand. `from` is the pasted size, if it is known. */
+  | { code: 'NO_ORIGINAL'; label: string; from?: Size; to: Size }
+  | { code: 'FIRST_FRAME' | 'FIRST_PAGE'; label: string; count?: number }
+  | { code: 'NOT_DRAWN'; label: string; parts: SvgPart[] }
+  | { code: 'FLATTENED'; label: string; colour: string }
+  /** With `zoomed`, `from` is the size of the region. `named` is the size that a zoom's region is given in. */
+  | { code: 'SCALED'; label: string; zoomed: boolean; from: Size; to: Size; named: Size }
+  | { code: 'ENLARGED'; label: string; from: Size; to: Size }
+  | { code: 'TILED'; label: string; count: number; vertical: boolean }
+  | { code: 'PADDED'; label: string; side: number }
+  /** The region ran over the image's edge, or lies elsewhere in this image than in the first. */
+  | { code: 'CLIPPED' | 'SAME_PART'; label: string; size: Size; box: Box }
+  /** The region's content was not found in this image, so the same position was cut. */
+  | { code: 'SAME_POSITION'; label: string; size: Size; box: Box }
+  /** The measurement is in the pointer's pixels (`named`). `shifts` gives each shift again in the pasted ones. */
+  | { code: 'MEASURED_AS_PASTED'; label: string; pasted: Size; named: Size; shifts: { number: number; by: Offset }[] }
+  /** The vision model got the close-ups of the first `count` differences. */
+  | { code: 'CLOSE_UPS'; count: number; total: number }
+
+/** Embedded HTML; colours given by var() or oklch(); linked and WebP images. */
+type SvgPart = 'html' | 'colours' | 'images'
+
+/** An image of the conversation that a call could have named. */
+interface KnownImages {
+  /** The latest last. */
+  known: (Size & { id: string })[]
+  total: number
+}
+
+/** The failures that tool/ and images/ raise: each code, and its values. */
+interface ToolFailures {
+  BAD_ARGUMENTS:
+    | { cause: 'UNKNOWN_ARGUMENT'; names: string[] }
+    | { cause: 'WRONG_TYPE'; name: string }
+    | { cause: 'TOO_MANY_QUESTIONS'; questions: number; characters: number }
+    | { cause: 'AS_FILE_LOOKS' | 'MEASURE_TAKES_TWO' }
+    | { cause: 'NOT_ATTACHED'; label: string }
+    | { cause: 'REGION_OUTSIDE'; label: string; size: Size; box: Box }
+  NO_IMAGE: object
+  UNKNOWN_ID: KnownImages & { label: string }
+  AMBIGUOUS_ID: KnownImages & { label: string }
+  UNREADABLE:
+    /** `detail` is DSH's message. With PRIVATE_TEMP, the path is in a temp folder that only the agent's shell sees. */
+    | (KnownImages & { cause: 'FILE' | 'PRIVATE_TEMP'; label: string; detail: string })
+    | { cause: 'STORED_COPY' | 'DATA_URL' | 'REMOTE_WORKSPACE'; label: string }
+  NOT_AN_IMAGE: { label: string; cause?: 'HEIC' }
+  BAD_IMAGE: { label: string; detail: string }
+  /** `limit` is in bytes, or in pixels. BUDGET is what DSH allows one image of a request. */
+  TOO_LARGE: { cause: 'BYTES' | 'PIXELS' | 'BUDGET'; label: string; limit: number }
+  TOO_MANY_IMAGES: { limit: number }
+  /** `detail` is the HTTP status, Node's error code, the seconds, the redirects allowed or Node's version. */
+  DOWNLOAD: { cause: 'STATUS' | 'NETWORK' | 'TIMEOUT' | 'REDIRECTS' | 'NOT_HTTP' | 'PROXY'; detail?: string | number }
+  DOWNLOAD_DENIED: { status: number }
+  NOT_STORED: { detail: string }
+  /** A fault of ours, or a DSH that we do not know. */
+  INTERNAL: { detail: string }
+}
+
+/** Each failure's code, and its values. A part adds its own by merging. */
+interface Failures extends ToolFailures, ModelFailures {}
+
+type FailureData = { [Code in keyof Failures]: { code: Code; values: Failures[Code] } }[keyof Failures]
+
+interface StoredMeta {
+  deepseekVision?: Evidence | FirstFormat
+}
+
+/** What 0.1.0 and 0.2.0 stored, for a successful call only. */
+interface FirstFormat extends Pick<Evidence, 'images' | 'model' | 'answer' | 'reading' | 'usage' | 'durationMs'> {
+  question: string
+  notes: string[]
+  steppedAside?: boolean
+  measured?: true
+  differences?: Place[]
+}
