@@ -1,12 +1,14 @@
 // Keeps a small file current with what is in force in this process. The command believes it, and not DSH's files.
 
+import { createHash } from 'node:crypto'
 import { readdirSync, rmdirSync, rmSync, statSync, unwatchFile, watchFile } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { choicesFile, inHome, profileName } from '../host/choices.js'
 import { replaceFile } from '../host/files.js'
 import { imageModels } from '../host/models.js'
-import { addressOf, chosenRoute, routeKey, routeProblem } from '../host/route.js'
+import { failuresFile, lastFailure } from '../host/last-look.js'
+import { chosenRoute, defaultChat, routeKey, routeProblem, routeSettings } from '../host/route.js'
 import { BUILD } from '../host/trace.js'
 import { turnFacts } from './turns.js'
 
@@ -19,12 +21,14 @@ const CHANGES = [
   'settings/document-updated',
   'credentials/updated',
   'credentials/reference-updated',
+  'credentials/record-updated',
   'tools/change',
 ]
 
 /** @param {Context} ctx */
 export function keepReport(ctx) {
   const file = inHome(ctx, 'dsh-patcher', 'running', `${process.pid}.json`)
+  const inputs = [choicesFile(ctx), failuresFile(ctx)]
   /** @type {{scope: Context, checkPaste: CheckPaste} | undefined} */
   let started
   let facts = {}
@@ -49,7 +53,7 @@ export function keepReport(ctx) {
   const stop = () => {
     stopped = true
     unwatchFile(file, onTouch)
-    unwatchFile(choicesFile(ctx), onChange)
+    for (const input of inputs) unwatchFile(input, onChange)
     process.off('exit', stop)
     removeReports(dirname(file), [dirname(file), inHome(ctx, 'dsh-patcher')])
   }
@@ -57,7 +61,7 @@ export function keepReport(ctx) {
   ctx.effect(() => {
     removeReports(dirname(file))
     watchFile(file, { interval: POLL_MS, persistent: false }, onTouch)
-    watchFile(choicesFile(ctx), { interval: POLL_MS, persistent: false }, onChange)
+    for (const input of inputs) watchFile(input, { interval: POLL_MS, persistent: false }, onChange)
     process.on('exit', stop)
     return stop
   })
@@ -82,8 +86,8 @@ export function keepReport(ctx) {
 /** @param {Context} ctx @param {CheckPaste} checkPaste @param {boolean} afresh */
 async function inForce(ctx, checkPaste, afresh) {
   const paste = await checkPaste(afresh)
-  const { provider, model } = await chosenRoute(ctx)
-  const key = await routeKey(ctx, provider)
+  const route = await chosenRoute(ctx, defaultChat(ctx))
+  const key = await routeKey(ctx, route.provider)
   const listings = ctx.llm.listProviders().map(async ({ id }) => {
     const models = await Promise.race([imageModels(ctx, id), sleep(LISTING_MS, [], { ref: false })])
     return [id, models.map((each) => each.id)]
@@ -92,14 +96,27 @@ async function inForce(ctx, checkPaste, afresh) {
     tool: Boolean(ctx.tools.get('deepseek_vision')),
     paste,
     route: {
-      provider,
-      model,
-      address: addressOf(ctx, provider),
-      problem: await routeProblem(ctx, { provider, model }),
+      ...route,
+      ...addressOf(ctx, route.provider),
+      problem: await routeProblem(ctx, route),
+      lastFailure: await lastFailure(ctx, route),
     },
     key: key && { variable: key.variable, source: key.source },
     imageModels: Object.fromEntries(await Promise.all(listings)),
   }
+}
+
+/**
+ * Only the origin is given in the clear, since the rest may hold a secret. The hash tells `install` whether
+ * DSH has loaded the address that it wrote.
+ * @param {Context} ctx
+ * @param {string} provider
+ */
+function addressOf(ctx, provider) {
+  const { baseURL } = routeSettings(ctx, provider) ?? {}
+  if (!baseURL) return {}
+  const addressHash = createHash('sha256').update(baseURL).digest('hex')
+  return { address: URL.parse(baseURL)?.origin ?? 'null', addressHash }
 }
 
 /** One run at a time, for all the causes that came meanwhile. @param {(causes: Set<string>) => Promise<void>} run */

@@ -1,0 +1,58 @@
+// Remembers that a route's last look failed, until the route or its key changes or a look succeeds.
+// It is kept in a file, so that a restart does not turn a refused key back into "Paste works".
+
+import { createHash } from 'node:crypto'
+import { readFileSync } from 'node:fs'
+import { inHome, profileName } from './choices.js'
+import { replaceFile } from './files.js'
+import { routeKey, routeSettings } from './route.js'
+
+/** @param {Context} ctx */
+export function failuresFile(ctx) {
+  return inHome(ctx, 'dsh-patcher', `${profileName(ctx)}.failures.json`)
+}
+
+/**
+ * Call this after each look that the provider answered or failed.
+ * @param {Context} ctx
+ * @param {Route} route
+ * @param {{code: string}} [failure] none for a success
+ */
+export async function recordLook(ctx, route, failure) {
+  const id = await fingerprint(ctx, route)
+  const failures = readFailures(ctx)
+  if (failures[id] === failure?.code) return
+  try {
+    replaceFile(failuresFile(ctx), JSON.stringify({ ...failures, [id]: failure?.code }))
+  } catch {
+    // A home that cannot be written is no reason to fail the look.
+  }
+}
+
+/**
+ * The code of the route's last look, if that failed.
+ * @param {Context} ctx
+ * @param {Route} route
+ */
+export async function lastFailure(ctx, route) {
+  return readFailures(ctx)[await fingerprint(ctx, route)]
+}
+
+/** @param {Context} ctx @returns {Record<string, string | undefined>} */
+function readFailures(ctx) {
+  try {
+    return { ...JSON.parse(readFileSync(failuresFile(ctx), 'utf8')) }
+  } catch {
+    return {}
+  }
+}
+
+/**
+ * Changes with the route's model, settings or key. It is too short to give the key away.
+ * @param {Context} ctx
+ * @param {Route} route
+ */
+async function fingerprint(ctx, { provider, model }) {
+  const parts = [provider, model, routeSettings(ctx, provider), (await routeKey(ctx, provider))?.value]
+  return createHash('sha256').update(JSON.stringify(parts)).digest('hex').slice(0, 8)
+}
