@@ -9,11 +9,11 @@ from functools import cached_property
 from pathlib import Path
 
 from dsh_patcher.dsh import live_status
-from dsh_patcher.dsh.discovery import NoHost, find_host
-from dsh_patcher.dsh.home import Home
+from dsh_patcher.dsh.discovery import NoHost, find_host, named_host
+from dsh_patcher.dsh.home import Home, user_environment, user_folder
 from dsh_patcher.dsh.host import SCOPE, Host
 from dsh_patcher.dsh.live_status import LiveStatus
-from dsh_patcher.dsh.processes import Server, servers
+from dsh_patcher.dsh.processes import Server, all_servers, listening, of_home
 from dsh_patcher.dsh.sandbox import called_by_agent
 from dsh_patcher.profile import stored
 from dsh_patcher.profile.stored import Choices, Record
@@ -29,10 +29,47 @@ class Site:
 
     home: Home
     named_host: Path | None = None
+    taken_from: Server | None = None  # the running DSH that gave the profile and home, if the user named neither
+
+    @classmethod
+    def pick(cls, profile: str | None, host: Path | None = None) -> "Site":
+        """The named profile. With none named, `web`, unless that is not running and one other DSH serves a page."""
+        site = cls(Home.current("web" if profile is None else profile), host)
+        if profile is not None or site.running_this_profile:
+            return site
+        if called_by_agent() and os.environ.get("DSH_PROFILE"):  # its sandbox may hide the DSH that called us
+            return cls(Home.current(os.environ["DSH_PROFILE"]), host)
+        others = site._others_serving_a_page()
+        if len(others) > 1:
+            listed = "".join(f"\n  {server}: {_how_to_name(home)}" for home, server in others.items())
+            raise Refusal(f"The profile web is not running, and several other DSH are. Say which one you mean:{listed}")
+        return next((cls(home, host, server) for home, server in others.items()), site)
+
+    def _others_serving_a_page(self) -> dict[Home, Server]:
+        """This user's, in any home unless DSH_HOME names one, and of any copy unless --host names one."""
+        env, host = user_environment(), named_host(self.named_host)
+        found = {}
+        for server in self.running if env.get("DSH_HOME", "").strip() else self._everywhere:
+            is_users = server.home == self.home.root or user_folder(server.env) == user_folder(env)
+            if server.home and is_users and host in (None, server.host) and listening(server.process):
+                found[Home(server.home, server.profile)] = server
+        return found
+
+    @property
+    def what_was_taken(self) -> str:
+        """The line that tells the user which DSH a command acted on. Empty if it was named, or is the default."""
+        if self.taken_from is None:
+            return ""
+        owner = self.taken_from.app.name if self.taken_from.app else "the DSH that is running"
+        return f"Using the profile {self.home.profile} in {self.home.root}, which belongs to {owner}."
+
+    @cached_property
+    def _everywhere(self) -> list[Server]:
+        return all_servers()
 
     @cached_property
     def running(self) -> list[Server]:
-        return servers(self.home.root)
+        return of_home(self._everywhere, self.home.root)
 
     @property
     def running_this_profile(self) -> list[Server]:
@@ -41,14 +78,14 @@ class Site:
     @cached_property
     def host(self) -> Host:
         try:
-            return find_host(self.home, self.running, self.named_host, self.choices().host)
+            return find_host(self.home, self._everywhere, self.named_host, self.choices().host)
         except NoHost:
             if len(recorded := self._recorded_hosts()) == 1:
                 return recorded[0]
             raise
 
     def ask_running(self) -> list[LiveStatus]:
-        """A fresh report from each DSH of this profile that has the plugin. The desktop app shows only here."""
+        """A fresh report from each DSH of this profile that has the plugin."""
         written = [report for report in live_status.last_reports(self.home) if report.profile == self.home.profile]
         if called_by_agent() and not self.running:  # the sandbox hides the DSH that we are called from
             return written[-1:]
@@ -65,7 +102,9 @@ class Site:
     def command(self, name: str, *options: str) -> str:
         """A command to advise, in backticks, with the profile and --host that it needs."""
         words = ["dsh-patcher", name]
-        if self.home.profile != "web":
+        # A named profile would be looked for in the usual home. With no name, this DSH is taken again.
+        is_found_unnamed = self.taken_from and self.home.root != Home.current().root
+        if self.home.profile != "web" and not is_found_unnamed:
             words.append(self.home.profile)
         if self.named_host:
             words += ["--host", str(self.named_host.absolute())]
@@ -87,6 +126,12 @@ class Site:
     def _recorded_hosts(self) -> list[Host]:
         paths = stored.load(self.home.record, Record).hosts
         return [host for path in paths if (host := Host.at(Path(path)))]
+
+
+def _how_to_name(home: Home) -> str:
+    if home.root == Home.current().root:
+        return f"add `{_quoted(home.profile)}` after the command's name"
+    return f"set DSH_HOME to {home.root}"
 
 
 def _quoted(word: str) -> str:

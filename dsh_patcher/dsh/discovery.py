@@ -1,45 +1,23 @@
-"""Decides which installation of DSH a home belongs to."""
+"""Decides which installation of DSH serves a profile."""
 
 import os
 import re
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
-from dsh_patcher.dsh import sealed
-from dsh_patcher.dsh.home import Home, user_environment, user_folder
+from dsh_patcher.dsh import apps, managers, sealed
+from dsh_patcher.dsh.home import Home, user_environment
 from dsh_patcher.dsh.host import CLI, Host, resolve_package
-from dsh_patcher.dsh.processes import Server
+from dsh_patcher.dsh.processes import Server, of_home
 from dsh_patcher.refusal import Refusal
 
-# Under the user's folder: version managers, then the global folders of npm, pnpm and bun, then npx's cache.
-_USER_PLACES = (
-    ".nvm/versions/node/*",
-    ".local/share/fnm/node-versions/*/installation",
-    "AppData/Roaming/fnm/node-versions/*/installation",
-    ".volta/tools/image/packages/@deepseek-ai/dsh",
-    "AppData/Local/Volta/tools/image/packages/@deepseek-ai/dsh",
-    ".npm-global",
-    ".local",
-    "AppData/Roaming/npm",
-    ".bun/install/global",
-    ".npm/_npx/*",
-    "AppData/Local/npm-cache/_npx/*",
-    *(f"{pnpm}/pnpm/global/{depth}" for pnpm in (".local/share", "Library", "AppData/Local") for depth in ("*", "*/*")),
-)
-_PLACES_BY_VARIABLE = {
-    "npm_config_prefix": (".",),
-    "npm_config_cache": ("_npx/*",),
-    "PNPM_HOME": ("global/*", "global/*/*"),
-    "BUN_INSTALL": ("install/global",),
-    "APPDATA": ("npm",),
-    "LOCALAPPDATA": ("npm-cache/_npx/*",),
-}
 _SHIM_TARGET = r"""["']([^"'\n]*bin\.[jt]s)["']|([^"'\s]*bin\.[jt]s)"""
 _SHIM_FOLDER = r"^(\$basedir\w*|%~?dp0%?)"
-_LARGEST_SHIM = 8192
-_LARGEST_LAUNCHER = 1 << 18  # on Windows a Python command is a small program with its script at the end
+_MAX_SHIM_CHARS = 8192
+_MAX_LAUNCHER_BYTES = 1 << 18  # on Windows a Python command is a small program with its script at the end
 _WINDOWS_PYTHON = re.compile(r'#!"?([A-Za-z]:/[^"\n]+python\.exe)')
 _SITE_PACKAGES = ("lib/*/*-packages", "Lib/site-packages", "site-packages")
 
@@ -48,82 +26,96 @@ class NoHost(Refusal):
     pass
 
 
-def find_host(home: Home, running: list[Server], named: Path | None, remembered: str | None = None) -> Host:
-    if home.profile == "desktop":
-        return Host(home.profile_dir, "desktop")
-    runs_here = _distinct(server.host for server in running)
-    for source, path in (("--host", named), ("DSH_REPO", os.environ.get("DSH_REPO"))):
-        if path:
-            host = _host_of(Path(os.path.expanduser(path)))  # noqa: PTH111
-            if host is None:
-                raise Refusal(
-                    f"{source} names {path}, which holds no DSH. Name its `dsh` command, package or checkout."
-                )
-            return next((each for each in runs_here if each == host), host)
-    hosts = runs_here or _distinct([_host_of(Path(remembered)) if remembered else None]) or _installed(home)
+def find_host(home: Home, everywhere: list[Server], named: Path | None, remembered: str | None = None) -> Host:
+    """The one that the user named, else the one that runs, else the one that is installed.
+
+    `everywhere` is the running DSH of every home: they show which Node a copy runs on, and whether an app owns it.
+    """
+    running = of_home(everywhere, home.root)
+    owner = apps.by_profile(home.root, home.profile)
+    hosts = _distinct([named_host(named)]) or _distinct(each.host for each in running if each.profile == home.profile)
+    if not hosts and owner:  # the app is closed, and the `dsh` on PATH may well be another copy
+        return Host(home.profile_dir, "desktop", app=owner)
+    hosts = (
+        hosts
+        or _distinct(each.host for each in running if not each.app)
+        or _distinct([_host_of(Path(remembered)) if remembered else None])
+        or _installed(home)
+        or _distinct(each.host for each in running)
+    )
     if not hosts:
-        advice = "Start DSH and run this again, or name it with --host PATH."
-        if Home(home.root, "desktop").profile_dir.exists():
-            advice += " For the desktop app, name its profile: `desktop`."
         raise NoHost(
             "No DSH was found: none runs for this home, and there is none on PATH, in this folder or in the package "
-            f"managers' folders. {advice}"
+            "managers' folders. Start DSH or open its desktop app and run this again, or name it with --host PATH."
         )
     if len(hosts) > 1:
         listed = "".join(f"\n  {host}" for host in hosts)
         raise Refusal(f"Several copies of DSH could serve {home.root}. Pick one with --host PATH:{listed}")
-    return hosts[0]
+    host = next((each.host for each in running if each.host and each.host == hosts[0]), hosts[0])
+    owners = [host.app, *(each.app for each in everywhere if each.host == host)]
+    if not any(each.profile == home.profile for each in running):
+        owners.append(owner)
+    return replace(host, app=next(filter(None, owners), None))
+
+
+def named_host(option: Path | None) -> Host | None:
+    """The DSH that --host or DSH_REPO names."""
+    source, path = ("--host", option) if option else ("DSH_REPO", os.environ.get("DSH_REPO"))
+    if not path:
+        return None
+    if host := _host_of(Path(os.path.expanduser(path))):  # noqa: PTH111
+        return host
+    raise Refusal(f"{source} names {path}, which holds no DSH. Name its `dsh` command, package or checkout.")
 
 
 def _installed(home: Home) -> list[Host]:
-    env = user_environment()
-    # The link names the copy that last booted this home, which an upgrade may have replaced since.
-    link = _distinct([Host.at(home.root / "profiles")])
-    commands = (shutil.which(name) for name in ("dsh", "dsh.cmd", "dsh.ps1"))
-    near = _distinct(
-        [
-            next((_host_of(Path(command)) for command in commands if command), None),
-            Host.at(resolve_package(CLI, Path.cwd()) or Path.cwd()),
-        ]
-    )
-    if near and link in ([], near):
+    """Prefers the copies on PATH and in this folder to those in the package managers' folders."""
+    commands = [
+        Path(command)
+        for folder in os.get_exec_path()
+        for name in ("dsh", "dsh.cmd", "dsh.ps1")
+        if (command := shutil.which(name, path=folder))
+    ]
+    native = [command for command in commands if not _belongs_to_windows(command)]
+    in_this_folder = Host.at(resolve_package(CLI, Path.cwd()) or Path.cwd())
+    near = _distinct([_host_of(native[0]) if native else None, in_this_folder])
+    # This link names the copy that last booted the home. It counts only while a package manager still has that copy.
+    last_booted = _distinct([Host.at(home.root / "profiles")])
+    if near and last_booted in ([], near):
         return near
-    elsewhere = _distinct(Host.at(folder) for folder in _package_manager_folders(env))
-    if near:
-        return _distinct([*near, *(host for host in link if host in elsewhere)])
-    return elsewhere or link
-
-
-def _package_manager_folders(env: dict[str, str]) -> Iterator[Path]:
-    user = Path(user_folder(env))
-    for pattern in _USER_PLACES:
-        yield from user.glob(pattern)
-    for variable, patterns in _PLACES_BY_VARIABLE.items():
-        if base := env.get(variable) or env.get(variable.upper()):
-            for pattern in patterns:
-                yield from [Path(base)] if pattern == "." else Path(base).glob(pattern)
+    folders = list(managers.folders(user_environment()))
     if node := shutil.which("node"):
-        yield from Path(node).resolve().parents[:2]
+        folders += Path(node).resolve().parents[:2]
+    managed = _distinct(Host.at(folder) for folder in folders if not _belongs_to_windows(folder))
+    if near:
+        return _distinct([*near, *(host for host in last_booted if host in managed)])
+    return managed or last_booted or _distinct(map(_host_of, [*commands[:1], *folders]))
+
+
+def _belongs_to_windows(path: Path) -> bool:
+    """WSL puts Windows' PATH after its own. Only on Windows does npm write a .cmd shim beside a command."""
+    return os.name != "nt" and ("AppData" in path.parts or os.access(path.parent / "dsh.cmd", os.F_OK))
 
 
 def _host_of(path: Path) -> Host | None:
-    """Like Host.at, but also sees through the scripts that package managers put on PATH."""
+    """Like Host.at, but also follows the shims that package managers and apps put on PATH."""
     host = Host.at(path)
     if host or not path.is_file():
         return host
     with path.open("rb") as file:
-        script = file.read(_LARGEST_LAUNCHER).decode(errors="surrogateescape").replace("\\", "/")
+        script = file.read(_MAX_LAUNCHER_BYTES).decode(errors="surrogateescape").replace("\\", "/")
     path = path.resolve()
-    if "app.asar" in script or ".app/Contents" in script + path.as_posix():
-        return Host(path, "desktop")
     if "deepseek_harness_runtime" in script:
         targets = _sealed_behind(path, script)
     else:
-        words = (quoted or bare for quoted, bare in re.findall(_SHIM_TARGET, script[:_LARGEST_SHIM]))
+        words = (quoted or bare for quoted, bare in re.findall(_SHIM_TARGET, script[:_MAX_SHIM_CHARS]))
         targets = [path.parent / re.sub(_SHIM_FOLDER, "./", word) for word in words]
     with suppress(OSError, ValueError):  # a script's words need not be valid paths
-        return next((host for target in targets if (host := Host.at(target))), None)
-    return None
+        host = next(filter(None, map(Host.at, targets)), None)
+    app = apps.by_files(path) or (apps.DESKTOP if "app.asar" in script or ".app/Contents" in script else None)
+    if host:
+        return replace(host, app=host.app or app)
+    return Host(path, "desktop", app=app) if app else None
 
 
 def _sealed_behind(launcher: Path, script: str) -> list[Path]:

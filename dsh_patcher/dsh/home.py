@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from dsh_patcher.dsh import apps
 from dsh_patcher.files.locks import lock_for
 from dsh_patcher.refusal import Refusal
 
@@ -20,7 +21,7 @@ def home_named_by(env: Mapping[str, str], cwd: Path) -> Path:
 
 
 def user_folder(env: Mapping[str, str]) -> str:
-    """As Node finds it. On Windows, that ignores the HOME that Git Bash sets."""
+    """The user's home folder, as Node finds it. On Windows, that ignores the HOME that Git Bash sets."""
     return env.get("USERPROFILE" if os.name == "nt" else "HOME") or str(Path.home())
 
 
@@ -34,6 +35,8 @@ def user_environment() -> dict[str, str]:
 
 @dataclass(frozen=True)
 class Home:
+    """A DSH home, and one profile in it."""
+
     root: Path
     profile: str = "web"
 
@@ -77,12 +80,20 @@ class Home:
         return [lock_for(self.settings), lock_for(self.manifest)]
 
     @property
-    def plugin_dir(self) -> Path:
-        # Every profile resolves a bare name from here, and `dsh plugin add` does not prune it.
+    def shared_plugin_dir(self) -> Path:
+        """Every profile resolves a package's name from here, and no package manager writes here."""
         return self.root / "profiles" / "node_modules" / PLUGIN
 
     @property
+    def plugin_dir(self) -> Path:
+        """Where install puts the plugin for this profile."""
+        if self.profile in apps.PROFILES_WITH_OWN_PLUGINS:
+            return self.profile_dir / "node_modules" / PLUGIN
+        return self.shared_plugin_dir
+
+    @property
     def ours(self) -> Path:
+        """The folder of dsh-patcher's own files."""
         return self.root / "dsh-patcher"
 
     @property

@@ -8,7 +8,8 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Literal
 
-from dsh_patcher.dsh import sealed
+from dsh_patcher.dsh import apps, sealed
+from dsh_patcher.dsh.apps import App
 from dsh_patcher.refusal import Refusal
 
 SCOPE = "@deepseek-ai/"
@@ -28,23 +29,20 @@ def read_manifest(folder: Path) -> dict[str, Any]:
 
 def resolve_package(name: str, start: Path) -> Path | None:
     """Node's own look-up: the nearest node_modules, with links followed."""
-    for folder in _lineage(start):
+    for folder in (start, *start.parents):
         if os.access(f"{folder}/node_modules/{name}/package.json", os.F_OK):
-            return Path(folder, "node_modules", name).resolve()
+            return (folder / "node_modules" / name).resolve()
     return None
-
-
-@cache
-def _lineage(folder: Path) -> list[str]:
-    return [str(each) for each in (folder, *folder.parents)]
 
 
 @dataclass(frozen=True)
 class Host:
-    # The CLI package's folder, the sealed executable, or whatever stands for the desktop app.
-    path: Path
+    """The kind "desktop" is an app's DSH whose files cannot be read, as in an asar archive, or were not found."""
+
+    path: Path  # the CLI package's folder, the sealed executable, or whatever stands for the app
     kind: Literal["package", "checkout", "sealed", "desktop"]
     running_node: str | None = field(default=None, compare=False)
+    app: App | None = field(default=None, compare=False)  # the desktop app that owns these files
     _copies: dict[str, list[Path]] = field(default_factory=dict, compare=False, repr=False)
 
     @classmethod
@@ -52,25 +50,32 @@ class Host:
         """The DSH that a path names: an entry file, a package, a folder that holds one, or a checkout."""
         path = path.resolve()
         if path.name.startswith(sealed.NAME_PREFIX) and path.is_file():
-            return cls(path, "sealed")
+            return cls(path, "sealed", app=apps.by_files(path))
         folders = [path, path / "apps/cli", path / "node_modules" / CLI, path / "lib/node_modules" / CLI]
         for folder in [path.parent.parent] if path.name in ("bin.js", "bin.ts") else folders:
             if read_manifest(folder).get("name") == CLI:
                 folder = folder.resolve()
                 in_checkout = folder.parts[-2:] == ("apps", "cli") and (folder.parents[1] / "packages").is_dir()
-                return cls(folder, "checkout" if in_checkout else "package")
+                return cls(folder, "checkout" if in_checkout else "package", app=apps.by_files(folder))
         return None
 
     def __str__(self) -> str:
-        return f"{self.version(CLI)} ({self.kind}) at {self.path}"
+        if self.kind == "desktop":
+            return f"inside {(self.app or apps.DESKTOP).name}"
+        return f"{self.version(CLI)} ({self.app.name if self.app else self.kind}) at {self.path}"
 
     @property
-    def editable(self) -> bool:
+    def is_unpacked(self) -> bool:
         return self.kind in ("package", "checkout")
 
     @property
+    def editable(self) -> bool:
+        """Whether we may patch it."""
+        return self.is_unpacked and self.app is None
+
+    @property
     def reads_settings_file(self) -> bool:
-        """Later releases keep settings in the profile's rows."""
+        """Whether it keeps settings in settings.yaml. Later releases keep them in the profile's rows."""
         return self.has(SCOPE + "dsh-settings-file")
 
     @property
@@ -79,14 +84,14 @@ class Host:
 
     def folders(self, package: str) -> list[Path]:
         """Every copy of a package that this installation can load."""
-        if not self.editable:
+        if not self.is_unpacked:
             return []
         if package == CLI:
             return [self.path]
         if package in self._workspace:
             return [self._workspace[package]]
         if package not in self._copies:
-            copies = (resolve_package(package, start) for start in self._starts)
+            copies = (resolve_package(package, start) for start in self._lookup_roots)
             self._copies[package] = list(dict.fromkeys(filter(None, copies)))
         return self._copies[package]
 
@@ -103,14 +108,15 @@ class Host:
         return bool(self.folders(package)) or self.read(package, "package.json") is not None
 
     def replaced_since(self, moment: float) -> bool:
-        """An upgrade puts a new folder in its place."""
-        return self.editable and self.path.stat().st_mtime > moment
+        """Whether DSH was upgraded after that time. An upgrade replaces the package's folder."""
+        return self.is_unpacked and self.path.stat().st_mtime > moment
 
     def command(self) -> list[str]:
+        """The start of a command line that runs this DSH."""
         if self.kind == "sealed":
             return [str(self.path)]
         if self.kind == "desktop":
-            raise Refusal("The desktop app cannot be started on a throwaway home. Paste an image in it to check it.")
+            raise Refusal(f"The DSH {self} can be started only by that app. Name another DSH with --host PATH.")
         if self.node is None:
             raise Refusal(f"There is no `node` on PATH to start {self.path} with. Put DSH's Node on PATH.")
         if self.kind == "checkout" and not (self.path / "lib/bin.js").exists():
@@ -118,13 +124,15 @@ class Host:
         return [self.node, str(self.path / "lib/bin.js")]
 
     @cached_property
-    def _starts(self) -> list[Path]:
+    def _lookup_roots(self) -> list[Path]:
+        """The folders that DSH resolves its packages from."""
         bundles = [folder for name in _BUNDLES if (folder := resolve_package(name, self.path))]
         adapter = self._workspace.get(SCOPE + "dsh-llm-pi-ai")
         return [self.path, *bundles, *([adapter] if adapter else [])]
 
     @cached_property
     def _workspace(self) -> dict[str, Path]:
+        """A checkout's packages, by name."""
         folders = self.path.parents[1].glob("packages/*/*") if self.kind == "checkout" else []
         return {read_manifest(folder).get("name", ""): folder for folder in folders}
 

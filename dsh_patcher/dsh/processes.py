@@ -1,6 +1,4 @@
-"""Finds the DSH processes of a home, by their entry file."""
-
-from __future__ import annotations
+"""Finds the running DSH processes: those of the `dsh` command, and those inside desktop apps."""
 
 import os
 import re
@@ -11,21 +9,22 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from dsh_patcher.dsh import sealed
+import psutil
+
+from dsh_patcher.dsh import apps, sealed
+from dsh_patcher.dsh.apps import App
 from dsh_patcher.dsh.home import home_named_by
-from dsh_patcher.dsh.host import Host
+from dsh_patcher.dsh.host import CLI, Host, resolve_package
 from dsh_patcher.files.pids import alive
 
-# psutil is imported where it is used: it takes a seventh of a rerun's time, and with no Node running it is not needed.
-if TYPE_CHECKING:
-    import psutil
-
-_RUNTIMES = ("node", "bun", sealed.NAME_PREFIX)
+_RUNTIMES = ("node", "bun", "electron", sealed.NAME_PREFIX)
 _ENTRY_NAME = re.compile(r"(^|[/\\])dsh([/\\]lib[/\\]bin\.js)?$")
 _NODE_FLAGS_WITH_FILE = {"-r", "--require", "--import", "--loader", "--experimental-loader", "--env-file"}
 _NODE_FLAGS_WITHOUT_SCRIPT = {"-e", "--eval", "-p", "--print", "-c", "--check", "--watch"}
+_EMBEDDING_API = b"runProfile"  # the function by which a program runs DSH inside itself
+_MAX_SCRIPT_BYTES = 1 << 18
 _READ_ATTEMPTS = 4
 
 
@@ -50,10 +49,11 @@ class Server:
     parent: int
     exe: str
     argv: list[str]
-    cwd: str  # this and env are empty if the system keeps them from us
+    cwd: str  # this and env are empty if the system does not let us read them
     env: dict[str, str] = field(repr=False)
     host: Host | None
     entry_at: int  # argv[entry_at] is the entry file, and DSH's own arguments follow
+    app: App | None = None  # the desktop app that started it, and that alone may restart it
 
     @property
     def pid(self) -> int:
@@ -63,38 +63,41 @@ class Server:
     def started(self) -> float:
         if sys.platform != "linux":
             return self.process.create_time()
-        import psutil
-
-        # psutil adds the boot time, which Linux rounds down to a whole second.
-        return self.process.create_time() - psutil.boot_time() + time.time() - time.clock_gettime(time.CLOCK_BOOTTIME)
+        # psutil adds the boot time, which Linux rounds down to a whole second. Use the exact one.
+        boot_time = time.time() - time.clock_gettime(time.CLOCK_BOOTTIME)
+        return self.process.create_time() - psutil.boot_time() + boot_time
 
     @property
     def script(self) -> str:
-        return "".join(self.argv[self.entry_at :][:1])
+        return _word(self.argv, self.entry_at)
 
     @property
     def args(self) -> list[str]:
         return self.argv[self.entry_at + 1 :]
 
     def option(self, name: str) -> list[str]:
+        """Every value that the command line gives to this option."""
         words = [part for word in self.args for part in (word.split("=", 1) if word.startswith("--") else [word])]
         return [value for flag, value in pairwise(words) if flag == name]
+
+    @property
+    def home(self) -> Path | None:
+        return home_named_by(self.env, Path(self.cwd)) if self.cwd else None
 
     @property
     def profile(self) -> str:
         """`dsh NAME ...` is short for `dsh --profile NAME ...`, and what follows may be a prompt."""
         if self.args and not self.args[0].startswith("-"):
             return self.args[0]
-        return next(iter(self.option("--profile")), "web")
+        return next(iter(self.option("--profile")), self.app.profile if self.app else "web")
 
     def __str__(self) -> str:
         ports = ", ".join(str(port) for _, port in listening(self.process)) or "none"
-        return f"pid {self.pid} (profile {self.profile}, port {ports})"
+        owner = f", in {self.app.name}" if self.app else ""
+        return f"pid {self.pid} (profile {self.profile}, port {ports}{owner})"
 
 
 def listening(process: psutil.Process) -> list[tuple[str, int]]:
-    import psutil
-
     with suppress(psutil.Error, OSError):
         sockets = process.net_connections("tcp")
         return [(each.laddr.ip, each.laddr.port) for each in sockets if each.status == psutil.CONN_LISTEN]
@@ -103,80 +106,134 @@ def listening(process: psutil.Process) -> list[tuple[str, int]]:
 
 def servers(home: Path, pattern: str | None = None) -> list[Server]:
     """The home's DSH processes; or, given a pattern, its processes whose command line holds that text."""
-    pids = [pid for pid, program in _programs() if pattern or program.lower().startswith(_RUNTIMES)]
-    found = [server for pid in pids if (server := _server(pid, pattern))]
-    # One that cannot be read, as when an administrator's terminal started it, may well be this home's.
-    found = [server for server in found if not server.cwd or home_named_by(server.env, Path(server.cwd)) == home]
-    if pattern:  # a wrapper mentions whatever it launches
-        return [server for server in found if all(other.parent != server.pid for other in found)]
-    # The sealed executable runs its helpers as copies of itself.
-    return [server for server in found if all(other.pid != server.parent for other in found)]
+    return of_home(all_servers(pattern), home)
+
+
+def of_home(found: list[Server], home: Path) -> list[Server]:
+    """A process that cannot be read, as when an administrator started it, is counted: it may be this home's."""
+    return [server for server in found if server.home in (None, home)]
+
+
+def all_servers(pattern: str | None = None) -> list[Server]:
+    """The DSH processes of every home."""
+    found = []
+    for pid, program in _programs():
+        with suppress(psutil.Error, OSError):
+            if server := _matching(pid, pattern) if pattern else _dsh_in(pid, program):
+                found.append(server)
+    if pattern:  # a wrapper's command line mentions whatever it launches, so keep only the child
+        return [server for server in found if not any(_is_child(other, server) for other in found)]
+    # The sealed executable runs its helpers as copies of itself, so keep only the parent.
+    return [server for server in found if not any(_is_child(server, other) for other in found)]
+
+
+def _is_child(child: Server, parent: Server) -> bool:
+    return child.parent == parent.pid and child.home in (None, parent.home)
 
 
 def _programs() -> Iterator[tuple[int, str]]:
-    if sys.platform == "linux":
-        for name in filter(str.isdigit, os.listdir("/proc")):  # noqa: PTH208
-            with suppress(OSError):
-                yield int(name), os.readlink(f"/proc/{name}/exe").rpartition("/")[2]  # noqa: PTH115
-    else:
-        import psutil
-
-        for process in psutil.process_iter():
-            with suppress(psutil.Error, OSError):  # psutil lets some of Windows' errors through
-                yield process.pid, Path(process.exe()).name
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):  # psutil lets some of Windows' errors through
+            yield process.pid, process.exe()
 
 
-def _server(pid: int, pattern: str | None) -> Server | None:
-    import psutil
+def _matching(pid: int, pattern: str) -> Server | None:
+    process = psutil.Process(pid)
+    if pid == os.getpid() or pattern not in " ".join(process.cmdline()):
+        return None
+    server = _read(process)
+    return server if _is_serving(server) or listening(process) else None
 
-    with suppress(psutil.Error, OSError):
-        process = psutil.Process(pid)
-        if pattern and (pid == os.getpid() or pattern not in " ".join(process.cmdline())):
-            return None
+
+def _dsh_in(pid: int, program: str) -> Server | None:
+    if Path(program).name.lower().startswith(_RUNTIMES):
+        server = _read(psutil.Process(pid))
+    elif apps.electron_resources(program) and listening(process := psutil.Process(pid)):
         server = _read(process)
-        one_shot = server.args[:1] == ["plugin"] or any(arg.startswith("--dump-") for arg in server.args)
-        # An upgrade can take the entry file away from under a running DSH.
-        orphaned = _ENTRY_NAME.search(server.script) and not Path(server.cwd, server.script).exists()
-        if (server.host and not one_shot) or ((pattern or orphaned) and listening(process)):
-            return server
-    return None
+    else:
+        return None
+    if server.host:
+        return server if _is_serving(server) else None
+    # An upgrade can take the entry file away from under a running DSH.
+    lost_entry = _ENTRY_NAME.search(server.script) and not Path(server.cwd, server.script).exists()
+    found = server if lost_entry else _embedded(server)
+    return found if found and listening(server.process) else None
+
+
+def _is_serving(server: Server) -> bool:
+    """Whether it is DSH, and not one of DSH's commands that end without booting a profile."""
+    one_shot = server.args[:1] == ["plugin"] or any(arg.startswith("--dump-") for arg in server.args)
+    return server.host is not None and not one_shot
+
+
+def _embedded(server: Server) -> Server | None:
+    """The process as an app's DSH, if it runs DSH inside itself and not by DSH's command."""
+    script, resources = Path(server.cwd, server.script), apps.electron_resources(server.exe)
+    packaged = resources and Host.at(resources / "app")
+    if packaged:
+        app = packaged.app
+    elif script.match("dsh-desktop-host/lib/cli.js"):  # the `dsh` command of DeepSeek's app, run by the user
+        return replace(server, host=Host(Path(server.exe), "desktop", app=apps.by_files(script)))
+    elif _calls_embedding_api(script):
+        app = apps.by_files(script) or apps.DESKTOP
+    else:
+        app = apps.by_launch(server.script, {})
+    if app is None or not (server.home and (server.home / "profiles" / app.profile).is_dir()):
+        return None
+    host = packaged or Host.at(resolve_package(CLI, script.parent) or script) or Host(Path(server.exe), "desktop")
+    # Its arguments are the app's own, and none of them is DSH's.
+    return replace(server, host=replace(host, app=app), entry_at=len(server.argv), app=app)
+
+
+def _calls_embedding_api(script: Path) -> bool:
+    if not script.is_file():
+        return False
+    with script.open("rb") as file:
+        return _EMBEDDING_API in file.read(_MAX_SCRIPT_BYTES)
 
 
 def script_in(argv: list[str], cwd: str) -> str:
     """The file that a Node command line runs, as it is written there, or nothing."""
-    return "".join(argv[_script_index(argv, cwd) :][:1])
+    return _word(argv, _script_index(argv, cwd))
+
+
+def _word(argv: list[str], index: int) -> str:
+    return argv[index] if index < len(argv) else ""
 
 
 def _script_index(argv: list[str], cwd: str) -> int:
-    """Where Node's own flags end."""
+    """The index of the first word after Node's own flags and their values."""
     at = 1
-    while at < len(argv) and argv[at].startswith("-") and argv[at] not in _NODE_FLAGS_WITHOUT_SCRIPT:
-        following = "".join(argv[at + 1 : at + 2])
-        is_script = following.startswith("-") or _ENTRY_NAME.search(following) or os.path.isfile(Path(cwd, following))  # noqa: PTH113
-        at += 2 if argv[at] in _NODE_FLAGS_WITH_FILE or not (is_script or "=" in argv[at]) else 1
+    while _word(argv, at).startswith("-") and argv[at] not in _NODE_FLAGS_WITHOUT_SCRIPT:
+        flag, after = argv[at], _word(argv, at + 1)
+        is_file = _ENTRY_NAME.search(after) or os.path.isfile(Path(cwd, after)) or "app.asar" in after  # noqa: PTH113
+        takes_value = flag in _NODE_FLAGS_WITH_FILE or not ("=" in flag or after.startswith("-") or is_file)
+        at += 2 if takes_value else 1
     return at
 
 
 def _read(process: psutil.Process) -> Server:
+    """The process with its launch. Its host is set only if it runs DSH's own entry file."""
     exe = process.exe()
     argv, cwd, env = _launch_of(process)
     parent = process.parent()  # not ppid: Windows keeps a dead parent's id, which another process may have by now
-    parent_id = parent.pid if parent else 0
-    if Path(exe).name.startswith(sealed.NAME_PREFIX):
-        return Server(process, parent_id, exe, argv, cwd, env, Host(Path(exe), "sealed"), 0)
-    at = _script_index(argv, cwd)
-    script = "".join(argv[at : at + 1])
+    is_sealed = Path(exe).name.startswith(sealed.NAME_PREFIX)
+    at = 0 if is_sealed else _script_index(argv, cwd)
+    app = apps.by_launch(_word(argv, at), env)
+    if app and app.script and _word(argv, at + 1).endswith("bin.js"):  # the app's script passes on to DSH's entry
+        at += 1
+    entry = Path(exe) if is_sealed else Path(cwd, _word(argv, at))
     if env.get("pm_exec_path") and parent and "PM2" in parent.name():
-        script = env["pm_exec_path"]  # pm2 loads the entry from a script of its own, and rewrites the command line
-    entry = Path(cwd, script)
-    host = Host.at(entry) if entry.is_file() else None
-    return Server(process, parent_id, exe, argv, cwd, env, host and replace(host, running_node=exe), at)
+        entry = Path(env["pm_exec_path"])  # pm2 loads it from a script of its own, and rewrites the command line
+    server = Server(process, parent.pid if parent else 0, exe, argv, cwd, env, None, at, app)
+    if os.path.isfile(entry) and (host := Host.at(entry)):  # noqa: PTH113
+        server.app = app or (apps.DESKTOP if server.profile == apps.DESKTOP.profile else None)
+        server.host = replace(host, running_node=None if is_sealed else exe, app=server.app or host.app)
+    return server
 
 
 def _launch_of(process: psutil.Process) -> tuple[list[str], str, dict[str, str]]:
     """Its command line, folder and environment. For a process of our user, what cannot be read comes back empty."""
-    import psutil
-
     argv = []
     for _ in range(_READ_ATTEMPTS):  # reading a process fails now and then, above all as it starts or ends
         try:

@@ -4,9 +4,11 @@ import re
 import zlib
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from dsh_patcher import DATA
 from dsh_patcher.dsh.home import PLUGIN, Home
+from dsh_patcher.dsh.host import read_manifest
 from dsh_patcher.files.access import is_link
 from dsh_patcher.files.snapshot import read_file
 from dsh_patcher.files.transaction import Plan
@@ -15,11 +17,19 @@ from dsh_patcher.files.yamltree import JS_EXPRESSION
 from dsh_patcher.profile.config import Config
 from dsh_patcher.refusal import Refusal
 
-# A row that cannot be imported stops older DSH from booting, and people do delete profiles/node_modules.
-_IS_MISSING = f"!process.getBuiltinModule('fs').existsSync(dshHomePath('profiles/node_modules/{PLUGIN}/package.json'))"
-ROW = {"id": PLUGIN, "name": PLUGIN, "disabled": {JS_EXPRESSION: _IS_MISSING}}
 # These register deepseek_vision too, and a tool registered twice stops the boot.
 _SAME_TOOL = re.compile(r"dsh-design-qa|dsh-deepseek-vision")
+
+
+def row(home: Home) -> dict[str, Any]:
+    """The row that mounts the plugin. It disables itself if the files are gone, since older DSH would not boot."""
+    return _row_for(home, home.plugin_dir)
+
+
+def _row_for(home: Home, folder: Path) -> dict[str, Any]:
+    manifest = (folder / "package.json").relative_to(home.root).as_posix()
+    is_missing = f"!process.getBuiltinModule('fs').existsSync(dshHomePath('{manifest}'))"
+    return {"id": PLUGIN, "name": PLUGIN, "disabled": {JS_EXPRESSION: is_missing}}
 
 
 @cache
@@ -35,7 +45,9 @@ def build() -> str:
 
 
 def plan_files(plan: Plan, home: Home) -> None:
-    """Each build has a folder of its own and the manifest is written last, so DSH never loads half an update."""
+    """Copies the plugin. Each build has its own folder and the manifest comes last, so DSH never loads half of one."""
+    if _is_dependency(home):
+        return
     wanted = _wanted_files(home)
     for path, content in wanted.items():
         plan.write(path, content)
@@ -53,6 +65,23 @@ def _wanted_files(home: Home) -> dict[Path, bytes]:
     manifest = home.plugin_dir / "package.json"
     wanted[manifest] = wanted[manifest].replace(b"./lib/", f"./{folder}".encode())
     return wanted
+
+
+def plan_remove_copies(plan: Plan, config: Config) -> None:
+    """Removes this profile's own copy of the plugin, and with the last profile the shared one."""
+    home = config.home
+    if has_users_row(config):  # a row without its files would stop the boot
+        return
+    if home.plugin_dir != home.shared_plugin_dir and not _is_dependency(home):
+        plan_remove_files(plan, home.plugin_dir)
+    if not home.other_profiles():
+        plan_remove_files(plan, home.shared_plugin_dir)
+
+
+def _is_dependency(home: Home) -> bool:
+    """Whether `dsh plugin add` has put the plugin in the folder where install would. Those files are pnpm's."""
+    dependencies = read_manifest(home.profile_dir).get("dependencies") or {}
+    return home.plugin_dir != home.shared_plugin_dir and PLUGIN in dependencies
 
 
 def plan_remove_files(plan: Plan, folder: Path, keep: set[Path] | None = None) -> None:
@@ -87,11 +116,14 @@ def _our_rows(config: Config) -> list[KeyPath]:
 
 
 def plan_row(plan: Plan, config: Config, wanted: bool) -> None:
-    layer = config.profile_patch
-    if wanted and not has_row(config):
-        layer.add(plan, [len(layer.data), "insert", 0], ROW)
-    while not wanted and has_row(config):
+    """Adds or removes our row. One that still looks for the plugin in another folder is replaced."""
+    layer, home = config.profile_patch, config.home
+    shared_row = _row_for(home, home.shared_plugin_dir)
+    has_moved = row(home) != shared_row and shared_row in [each for _, each in layer.inserted()]
+    while (has_moved or not wanted) and has_row(config):
         layer.remove(plan, _our_rows(config)[0], Receipt())
+    if wanted and not has_row(config):
+        layer.add(plan, [len(layer.data), "insert", 0], row(home))
 
 
 def refuse_same_tool(config: Config) -> None:

@@ -39,7 +39,7 @@ def replica(site: Site, profile: str = "web") -> Iterator[Stage]:
         installed = resolve_package(PLUGIN, site.home.profile_dir)
         if installed and (plugin.has_row(config) or plugin.mounted_by_user(config)) and not config.is_disabled(PLUGIN):
             shutil.copytree(installed, stage.home.plugin_dir)
-            stage.rows.append({"insert": [plugin.ROW]})
+            stage.rows.append({"insert": [plugin.row(stage.home)]})
         theirs = {}
         if choices.provider in config.routes:  # with its neighbours, since one bad route can spoil them all
             theirs = {name: _without_secrets(route, stage.env) for name, route in config.routes.items()}
