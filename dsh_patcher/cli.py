@@ -88,12 +88,16 @@ def reporting(run: Callable[..., Report]) -> Callable[..., None]:
 
 
 def on_site(run: Callable[..., Report]) -> Callable[..., None]:
-    @click.argument("profile", default="web")
+    @click.argument("profile", required=False)
     @click.option("--host", type=click.Path(path_type=Path), help="The DSH to use: its command, package or checkout.")
     @reporting
     @functools.wraps(run)
-    def command(profile: str, host: Path | None, **options: Any) -> Report:
-        return run(Site(Home.current(profile), host), **options)
+    def command(profile: str | None, host: Path | None, **options: Any) -> Report:
+        site = Site.pick(profile, host)
+        report = run(site, **options)
+        if site.what_was_taken:
+            report.notes.insert(0, site.what_was_taken)
+        return report
 
     return command
 
@@ -119,7 +123,7 @@ dry_run_option = click.option("--dry-run", is_flag=True, help="Show the changes 
 def install_command(site: Site, dry_run: bool, then_restart: bool, **given: Any) -> Report:
     """Patch DSH, and add the plugin and its vision route.
 
-    Options that are left out keep their earlier value. PROFILE is web unless given.
+    Options that are left out keep their earlier value. PROFILE is that of the running DSH, or else web.
 
     \b
     Examples:
@@ -159,7 +163,13 @@ def status_command(site: Site) -> Report:
 @reporting
 def restart_command(pid: int | None, delay: float | None, force: bool) -> Report:
     """Restart DSH as it was started. Also: --restart."""
-    return _restart(Home.current(), pid, delay, force)
+    site = Site(Home.current())
+    if not site.running and pid is None:  # DSH may be running in another home
+        site = Site.pick(None)
+    report = _restart(site.home, pid, delay, force)
+    if site.what_was_taken:
+        report.notes.insert(0, site.what_was_taken)
+    return report
 
 
 @main.command("doctor")

@@ -69,7 +69,7 @@ def survey(host: Host) -> Survey:
     """Finds each gate, works out its edit, and checks that the edited files parse. It writes nothing."""
     found = Survey(host)
     if not host.editable:
-        what = "the desktop app" if host.kind == "desktop" else "a sealed executable"
+        what = host.app.name if host.app else "a sealed executable"
         found.obstacles.append(f"{what} cannot be edited")
         return found
     files = gate_files(host)
