@@ -40,6 +40,7 @@ APPS = (
         variable="DSH_TAURI_EMBEDDED",
     ),
 )
+OFFICIAL_COMMAND = "dsh-desktop-host/lib/cli.js"  # what the `dsh` script of DeepSeek's app runs
 PROFILES_WITH_OWN_PLUGINS = {app.profile for app in APPS if app.own_plugins_only}
 
 

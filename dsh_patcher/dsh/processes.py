@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from itertools import pairwise, permutations
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +23,7 @@ _RUNTIMES = ("node", "bun", "electron", sealed.NAME_PREFIX)
 _ENTRY_NAME = re.compile(r"(^|[/\\])dsh([/\\]lib[/\\]bin\.js)?$")
 _NODE_FLAGS_WITH_FILE = {"-r", "--require", "--import", "--loader", "--experimental-loader", "--env-file"}
 _NODE_FLAGS_WITHOUT_SCRIPT = {"-e", "--eval", "-p", "--print", "-c", "--check", "--watch"}
-_EMBEDDING_API = b"runProfile"  # the function by which a program runs DSH inside itself
+_EMBEDDING_API = "runProfile"  # the function by which a program runs DSH inside itself
 _MAX_SCRIPT_BYTES = 1 << 18
 _READ_ATTEMPTS = 4
 
@@ -75,6 +75,11 @@ class Server:
     def args(self) -> list[str]:
         return self.argv[self.entry_at + 1 :]
 
+    @property
+    def is_embedded(self) -> bool:
+        """Whether an app runs DSH inside its own process. Its command line then has no entry file of DSH's."""
+        return self.app is not None and not self.script
+
     def option(self, name: str) -> list[str]:
         """Every value that the command line gives to this option."""
         words = [part for word in self.args for part in (word.split("=", 1) if word.startswith("--") else [word])]
@@ -121,14 +126,14 @@ def all_servers(pattern: str | None = None) -> list[Server]:
         with suppress(psutil.Error, OSError):
             if server := _matching(pid, pattern) if pattern else _dsh_in(pid, program):
                 found.append(server)
-    if pattern:  # a wrapper's command line mentions whatever it launches, so keep only the child
-        return [server for server in found if not any(_is_child(other, server) for other in found)]
-    # The sealed executable runs its helpers as copies of itself, so keep only the parent.
-    return [server for server in found if not any(_is_child(server, other) for other in found)]
-
-
-def _is_child(child: Server, parent: Server) -> bool:
-    return child.parent == parent.pid and child.home in (None, parent.home)
+    extra = set()
+    for parent, child in permutations(found, 2):
+        if child.parent == parent.pid and child.home in (None, parent.home):
+            # A wrapper mentions what it launches, and Electron runs DSH in a utility process: there the child is DSH.
+            # Otherwise the child is a helper, which the sealed executable runs as a copy of itself.
+            child_is_dsh = pattern or "--type=utility" in " ".join(child.argv)
+            extra.add(parent.pid if child_is_dsh else child.pid)
+    return [server for server in found if server.pid not in extra]
 
 
 def _programs() -> Iterator[tuple[int, str]]:
@@ -169,27 +174,26 @@ def _is_serving(server: Server) -> bool:
 def _embedded(server: Server) -> Server | None:
     """The process as an app's DSH, if it runs DSH inside itself and not by DSH's command."""
     script, resources = Path(server.cwd, server.script), apps.electron_resources(server.exe)
-    packaged = resources and Host.at(resources / "app")
-    if packaged:
-        app = packaged.app
-    elif script.match("dsh-desktop-host/lib/cli.js"):  # the `dsh` command of DeepSeek's app, run by the user
-        return replace(server, host=Host(Path(server.exe), "desktop", app=apps.by_files(script)))
-    elif _calls_embedding_api(script):
-        app = apps.by_files(script) or apps.DESKTOP
-    else:
-        app = apps.by_launch(server.script, {})
+    unreadable = Host(Path(server.exe), "desktop")
+    if script.match(apps.OFFICIAL_COMMAND):  # the user started this one, on the app's files
+        return replace(server, host=replace(unreadable, app=apps.by_files(script)))
+    if os.path.isfile(script):  # noqa: PTH113
+        host = Host.at(resolve_package(CLI, script.parent) or script)
+        app = (apps.by_files(script) or apps.DESKTOP) if _calls_embedding_api(script) else None
+    else:  # Electron's own processes name no script, and Python cannot look inside an asar archive
+        host = Host.at(resources / "app") if resources else None
+        app = apps.by_files(resources / "app") if resources and host else None
+    app = apps.by_launch(server.script, {}) or app
+    if app is None and _EMBEDDING_API in " ".join(server.argv):  # as with --eval
+        app = apps.DESKTOP
     if app is None or not (server.home and (server.home / "profiles" / app.profile).is_dir()):
         return None
-    host = packaged or Host.at(resolve_package(CLI, script.parent) or script) or Host(Path(server.exe), "desktop")
-    # Its arguments are the app's own, and none of them is DSH's.
-    return replace(server, host=replace(host, app=app), entry_at=len(server.argv), app=app)
+    return replace(server, host=replace(host or unreadable, app=app), entry_at=len(server.argv), app=app)
 
 
 def _calls_embedding_api(script: Path) -> bool:
-    if not script.is_file():
-        return False
     with script.open("rb") as file:
-        return _EMBEDDING_API in file.read(_MAX_SCRIPT_BYTES)
+        return _EMBEDDING_API.encode() in file.read(_MAX_SCRIPT_BYTES)
 
 
 def script_in(argv: list[str], cwd: str) -> str:
