@@ -1,5 +1,6 @@
 import { commandFor } from './host/choices.js'
 import { servePage } from './page/server.js'
+import { enableIntake } from './paste/intake.js'
 import { enablePaste } from './paste/paste.js'
 import { keepReport } from './status/report.js'
 import { enableTool } from './tool/tool.js'
@@ -22,6 +23,7 @@ export function apply(ctx) {
     ctx.inject(['llm', 'tools', 'attachments'], (scope) => {
       withoutStoppingDsh(ctx, () => {
         enableTool(scope)
+        enableIntake(scope)
         const checkPaste = enablePaste(scope)
         servePage(scope)
         report.include(scope, checkPaste)

@@ -7,6 +7,8 @@ interface ImageRef {
   width: number
   height: number
   name?: string
+  /** Only where DSH scaled the image to store it. */
+  originalDimensions?: Size
 }
 interface Block {
   type: string
@@ -53,7 +55,21 @@ interface Llm {
   listProviders(): { id: string; name: string }[]
   listConfigurableProviders?(): { provider: string; settingsNs: string; settingsPath: string[] }[]
   listModels(provider: string): Promise<ModelInfo[]>
+  adapterStream?(request: ModelRequest, ...rest: unknown[]): AsyncIterable<Chunk>
+  imageRequestTarget?(provider: string, model: string, image: Size & { bytes: number }): ImageTarget | undefined
   registerAdapter(providers: string[], adapter: object): () => void
+}
+
+/** What an adapter would make of an image. After DSH 0.2.1, two other limits take the place of `maxBytes`. */
+type ImageTarget = Size & { maxBytes?: number; maxImageBytes?: number; imageTargetBytes?: number }
+
+/** The part of a route's settings that limits images. */
+interface ImageSettings {
+  maxRequestImageBytes?: number
+  maxInlineRequestImageBytes?: number
+  requestImagePixelBudget?: number
+  requestImageMaxBytes?: number
+  models?: { id: string; imagePixelBudget?: number | 'low'; imageMaxBytes?: number }[]
 }
 
 interface Session {
@@ -67,9 +83,22 @@ interface Session {
 
 interface Execution {
   name: string
+  arguments?: Record<string, unknown>
+  /** Set for a call from inside a program. */
   parent?: unknown
   signal: AbortSignal
   agent?: { session: Session }
+}
+type ToolResult = { isError: boolean; content: Block[]; error?: { message: string } }
+type ToolDecision = { kind: string; content?: Block[] }
+
+interface Tool {
+  name: string
+  description: string
+  parameters: object
+  output: { schema: object } & Record<'render' | 'presentationMeta', (args: unknown, value: ToolValue) => unknown>
+  isConcurrencySafe(): boolean
+  execute(args: Record<string, unknown> | undefined, exec: Execution): Promise<ToolValue>
 }
 
 /** DSH's attachment store. `readImageRequest` and `normalizationPolicy` came with the stores that scale. */
@@ -98,7 +127,7 @@ interface Services {
   llm: Llm
   attachments: Attachments
   fs: Files
-  tools: { register(tool: object): unknown; get(name: string, scope?: object): unknown }
+  tools: { register(tool: Tool): unknown; get(name: string, scope?: object): unknown }
   sessions: { get(id: unknown): Session | undefined }
   skills: { register(skill: object): unknown }
   workingDirectory: { ensure(agent: object, signal: AbortSignal): Promise<string> }
@@ -111,5 +140,7 @@ interface Context extends Pick<Services, 'llm' | 'tools' | 'attachments'> {
   get<Name extends keyof Services>(service: Name): Services[Name] | undefined
   inject(services: (keyof Services)[], apply: (ctx: Context) => void): unknown
   effect(start: () => () => void): unknown
+  on(event: 'tools/execute', listener: (exec: Execution, next: () => Promise<ToolResult>) => unknown): unknown
+  on(event: 'tools/post-execute', listener: (exec: Execution, result: ToolResult, next: () => Promise<ToolDecision>) => unknown): unknown
   on(event: string, listener: (...args: any[]) => unknown): unknown
 }

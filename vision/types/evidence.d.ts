@@ -43,7 +43,7 @@ interface EvidenceImage {
   width?: number
   height?: number
   region?: Box
-  /** The crop or tiles made for the model. For a measure call, or one that failed earlier, a preview of the whole. */
+  /** The crop or tiles made for the model. For a measure call, one preview of the whole image. */
   shown?: ImageRef[]
   /** Where as_file wrote it. */
   file?: string
@@ -110,9 +110,9 @@ interface ToolFailures {
   UNKNOWN_ID: KnownImages & { label: string }
   AMBIGUOUS_ID: KnownImages & { label: string }
   UNREADABLE:
-    /** `detail` is DSH's message. With PRIVATE_TEMP, the path is in a temp folder that only the agent's shell sees. */
-    | (KnownImages & { cause: 'FILE' | 'PRIVATE_TEMP'; label: string; detail: string })
-    | { cause: 'STORED_COPY' | 'DATA_URL' | 'REMOTE_WORKSPACE'; label: string }
+    | (KnownImages & { cause: 'FILE'; label: string; detail: string })
+    /** PRIVATE_TEMP: the path is in the temp folder that the sandbox gives each shell command. */
+    | { cause: 'PRIVATE_TEMP' | 'STORED_COPY' | 'DATA_URL' | 'REMOTE_WORKSPACE'; label: string }
   NOT_AN_IMAGE: { label: string; cause?: 'HEIC' }
   BAD_IMAGE: { label: string; detail: string }
   /** `limit` is in bytes, or in pixels. BUDGET is what DSH allows one image of a request. */

@@ -1,35 +1,35 @@
-// What the tool works on, and what it stores.
-
-/** One image that a call looks at. It has a ref when it is the conversation's own, and data otherwise. */
-interface Picture {
-  id: string
-  label: string
-  ref?: ImageRef
-  data?: Uint8Array
-  path?: string
-}
-
-interface ImageRef {
-  /** Only where DSH scaled the image to store it. */
-  originalDimensions?: Size
-}
-
-/** The tool's arguments, checked. */
-interface Call {
-  names: string[]
-  questions: string[]
-  region?: Box
-  model?: string
-  measure: boolean
-  asFile: boolean
-  followUp: boolean
-  structured: boolean
-}
+// What the tool works on.
 
 interface Size {
   width: number
   height: number
 }
+
+/** x, y, width and height, in an upright image. */
+type Box = [number, number, number, number]
+
+/** The tool's arguments, checked. */
+interface Call extends Record<'measure' | 'asFile' | 'followUp' | 'structured', boolean> {
+  names: string[]
+  questions: string[]
+  region?: Box
+  model?: string
+}
+
+/** A call in progress. */
+interface Job {
+  ctx: Context
+  exec: Execution
+  call: Call
+  evidence: Evidence
+  facts: import('../lib/host/trace.js').Facts
+}
+
+/** What a call returns. A program that calls the tool gets all of it, and the chat model the notes and the answer. */
+type ToolValue = { notes: string[]; answer: string; evidence: Evidence }
+
+/** An image that a call names: one of the conversation's own, or the bytes of a file or URL. */
+type Picture = { id: string; label: string; path?: string } & ({ ref: ImageRef } | { ref?: never; data: Uint8Array })
 
 /** Bytes that proved to be an image. Its size is that of the upright picture. */
 interface Source extends Size {
@@ -39,53 +39,29 @@ interface Source extends Size {
   /** The size that its pointer or file gives, which regions are in. The copy at hand may be larger. */
   named: Size
   hasAlpha: boolean
-  hasMetadata: boolean
-  /** Opaque, 8-bit sRGB and nothing but pixels, so it can be sent as it is. */
-  isPlainPng: boolean
-  notes: string[]
-  /** A fresh sharp pipeline. */
+  /** Upright, 8-bit sRGB with no profile. */
+  isPlain: boolean
+  /** It is the original of a paste that DSH changed. */
+  isOriginal?: boolean
+  notes: Note[]
   open(): import('sharp').Sharp
 }
 
-interface Part {
-  source: Source
-  /** In the source's own pixels. */
-  box: Box
-  /** The same box in its named pixels, unless the part is simply the whole image. */
-  zoomed?: Box
-}
+/** `box` is in the source's own pixels. `zoomed` is the same box in its named pixels, unless it is the whole image. */
+type Part = { source: Source; box: Box; zoomed?: Box }
 
-interface Encoded {
-  data: Uint8Array
-  mediaType: string
-}
+/** The grey behind transparent pixels, from 0 to 255 and as hex. */
+type Background = { shade: number; colour: string; notes: Note[] }
 
-interface Ground {
-  colour: string
-  notes: string[]
-}
+type Decoded = { pictures: (Source & Bitmap)[]; background: Background }
+type Encoded = { data: Uint8Array; mediaType: string }
+type Budget = { fits(size: Size): boolean; imageBytes: number; requestBytes: number }
+type Layout = { size: Size; tiles: (Size & { left: number; top: number })[] }
 
-interface Budget {
-  fits(size: Size): boolean
-  imageBytes: number
-  requestBytes: number
-}
-
-interface Layout {
-  size: Size
-  tiles: (Size & { left: number; top: number })[]
-}
-
-/** Its boxes are in named pixels. */
-interface Measurement {
-  sources: Source[]
-  region?: Box
-  text: string
-  differences: { box: Box; otherBox: Box }[]
-  ground: Ground
-  previews: ImageRef[][]
-  notes: string[]
-}
+/** A wrapper of a method. It gets the method, and then the method's arguments. */
+type Around<Method> = Method extends (...args: infer Args) => infer Result
+  ? (inner: Method, ...args: Args) => Result
+  : never
 
 interface Reading {
   summary: string
@@ -93,6 +69,3 @@ interface Reading {
   text: string
   uncertainties: string[]
 }
-
-/** x, y, width and height, in an upright image. */
-type Box = [number, number, number, number]

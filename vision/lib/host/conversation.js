@@ -1,5 +1,7 @@
 // Reads a conversation's own log, which outlasts compaction and restarts and is copied into forks.
 
+import { storedCall } from './formats.js'
+
 /** @param {Block[] | undefined} blocks @returns {ImageRef[]} */
 export function imagesIn(blocks) {
   if (!Array.isArray(blocks)) return []
@@ -40,9 +42,8 @@ export function conversationImages(ctx, session) {
   return [...byId.values()]
 }
 
-/** The earlier calls that looked at any of these pictures. @param {Session | undefined} session @param {Picture[]} pictures */
-export function earlierCalls(session, pictures) {
-  /** @type {Evidence[]} */
-  const calls = (session ? logOf(session) : []).flatMap(({ data }) => data?.meta?.deepseekVision ?? [])
-  return calls.filter((call) => call.images.some((image) => pictures.some((picture) => picture.id === image.id)))
+/** @param {Session | undefined} session @param {{id: string}[]} images */
+export function earlierCalls(session, images) {
+  const calls = (session ? logOf(session) : []).flatMap(({ data }) => storedCall({ meta: data?.meta }) ?? [])
+  return calls.filter((call) => call.images.some((image) => images.some(({ id }) => id === image.id)))
 }

@@ -27,8 +27,8 @@ export function askedIn(args) {
   const questions = [args.question].flat().filter((each) => typeof each === 'string')
   /** @type {Evidence['task']} */
   let task = 'look'
-  if (String(args.measure) === 'true') task = 'measure'
-  if (String(args.as_file) === 'true') task = 'asFile'
+  if (String(args.measure).toLowerCase() === 'true') task = 'measure'
+  if (String(args.as_file).toLowerCase() === 'true') task = 'asFile'
   return { format: 2, task, images: [], questions: questions.filter(Boolean), model: '', answer: '', notes: [] }
 }
 

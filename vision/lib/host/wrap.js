@@ -1,23 +1,24 @@
-/** The service itself, where the context gives a proxy of it. @template {object} T @param {T} service @returns {T} */
+/** @template {object} T @param {T} service @returns {T} the service itself, where the context gives a proxy of it */
 export function behindProxy(service) {
-  return /** @type {any} */ (service)[Symbol.for('cordis.original')] ?? service
+  return /** @type {T} */ (Reflect.get(service, Symbol.for('cordis.original'))) ?? service
 }
 
 /**
  * Wraps a method until the plugin unloads, and tells whether there was one to wrap.
+ * @template Service
+ * @template {keyof Service} Name
  * @param {Context} ctx
- * @param {any} service
- * @param {string} method
- * @param {(inner: Function, ...args: any[]) => unknown} around
+ * @param {Service} service
+ * @param {Name} method
+ * @param {Around<NonNullable<Service[Name]>>} around
  */
 export function wrap(ctx, service, method, around) {
   const inner = service[method]
   if (typeof inner !== 'function') return false
   let loaded = true
-  /** @this {unknown} @param {unknown[]} args */
-  function wrapper(...args) {
-    return loaded ? around(inner.bind(this), ...args) : inner.apply(this, args)
-  }
+  const wrapper = new Proxy(inner, {
+    apply: (_, self, args) => (loaded ? around(inner.bind(self), ...args) : inner.apply(self, args)),
+  })
   ctx.effect(() => {
     service[method] = wrapper
     return () => {

@@ -1,5 +1,7 @@
 // Boxes, and how a picture is scaled or cut to fit a budget. Arithmetic only.
 
+import { heldInside } from '../measure/boxes.js'
+
 export const MAX_TILES = 12
 const TILE_OVERLAP = 100 // so that a line of text is whole in at least one tile
 const SMALLEST_READABLE_SCALE = 0.6
@@ -7,41 +9,40 @@ const WIDEST_UNCUT_RATIO = 2
 export const ENLARGED_SIDE = 1024
 const MOST_ENLARGEMENT = 8
 
-/** @param {Size} size @returns {Box} */
-export function whole({ width, height }) {
-  return [0, 0, width, height]
+/** @param {Source} source @returns {Part} */
+export function wholePart(source) {
+  return { source, box: [0, 0, source.width, source.height] }
 }
 
-/** @param {Size} size */
-export function sizeText({ width, height }) {
-  return `${width}x${height}`
+/** @param {Source} source @param {Box} zoomed in its named pixels @returns {Part} */
+export function zoomedPart(source, zoomed) {
+  return { source, zoomed, box: heldInside(rescaled(zoomed, detailOf(source)), source) }
 }
 
-/** @param {Box} box */
-export function boxText(box) {
-  return `[${box.join(', ')}]`
+/** @param {Source} source @param {Box} box in its own pixels */
+export function namedBox(source, box) {
+  return heldInside(rescaled(box, 1 / detailOf(source)), source.named)
 }
 
-/** The same part of an image that is `factor` times as large. @param {Box} box @param {number} factor @returns {Box} */
-export function rescaled([x, y, width, height], factor) {
-  const [left, top] = [Math.round(x * factor), Math.round(y * factor)]
-  const [right, bottom] = [Math.round((x + width) * factor), Math.round((y + height) * factor)]
-  return [left, top, Math.max(1, right - left), Math.max(1, bottom - top)]
-}
-
-/** How many of a source's own pixels make one of its named ones. The short side would be too coarsely rounded. @param {Source} source */
+/** @param {Source} source @returns {number} its own pixels to one of its named ones, by the long side's finer ratio */
 export function detailOf({ width, height, named }) {
   return Math.max(width, height) / Math.max(named.width, named.height)
 }
 
-/** Nothing when the box lies wholly outside. @param {Box} box @param {Size} size @returns {Box | undefined} */
+/** @param {Box} box @param {number} factor @returns {Box} */
+export function rescaled([x, y, width, height], factor) {
+  const [left, top, right, bottom] = [x, y, x + width, y + height].map((edge) => Math.round(edge * factor))
+  return [left, top, Math.max(1, right - left), Math.max(1, bottom - top)]
+}
+
+/** @param {Box} box @param {Size} size @returns {Box | undefined} nothing if the box lies wholly outside */
 export function clipped([x, y, width, height], size) {
   const [left, top] = [Math.max(0, x), Math.max(0, y)]
   const [right, bottom] = [Math.min(size.width, x + width), Math.min(size.height, y + height)]
   return right > left && bottom > top ? [left, top, right - left, bottom - top] : undefined
 }
 
-/** A whole number, which keeps edges crisp. @param {Size} size */
+/** @param {Size} size @returns {number} a whole factor, which keeps edges crisp */
 export function enlargement({ width, height }, side = ENLARGED_SIDE) {
   return Math.max(1, Math.min(MOST_ENLARGEMENT, Math.floor(side / Math.max(width, height))))
 }
@@ -67,12 +68,11 @@ export function layout(wanted, fits, maxTiles) {
 }
 
 /** @param {Layout} layout */
-function longSide({ size }) {
-  return Math.max(size.width, size.height)
-}
+const longSide = ({ size }) => Math.max(size.width, size.height)
 
-/** By bisection, since a budget can only be asked yes or no. @param {Size} wanted @param {Budget['fits']} fits @param {number} count */
+/** @param {Size} wanted @param {Budget['fits']} fits @param {number} count of tiles */
 function largest(wanted, fits, count) {
+  // Binary search, since a budget only answers yes or no.
   let [fitting, tooLong] = [1, Math.max(wanted.width, wanted.height) + 1]
   while (tooLong - fitting > 1) {
     const span = Math.floor((fitting + tooLong) / 2)

@@ -2,26 +2,28 @@
 
 import { behindProxy, wrap } from '../host/wrap.js'
 import { MAX_SIDE, storeScales } from '../images/budget.js'
-import { decode, withPixels } from '../images/decode.js'
+import { decode } from '../images/decode.js'
 import { encode } from '../images/encode.js'
-import { keepOriginal } from '../images/originals.js'
+import { withoutMetadata } from '../images/metadata.js'
+import { cleanOldOriginals, keepOriginal } from '../images/originals.js'
+import { withPixels } from '../images/sharp.js'
 
 const LATER_RELEASES_BYTES = 20 * 1024 * 1024
 
 /** @param {Context} ctx */
 export function enableIntake(ctx) {
   const store = behindProxy(ctx.attachments)
+  void cleanOldOriginals(ctx)
   if (!storeScales(ctx)) shrinkOnTheWayIn(ctx, store)
   wrap(ctx, store, 'saveImage', async (inner, image) => {
     const ref = await inner(image)
-    keepOriginal(ctx, ref, image.data)
+    await keepOriginal(ctx, ref, image.data)
     return ref
   })
   if (!storeScales(ctx)) return // it saves a batch one image at a time
   wrap(ctx, store, 'saveImages', async (inner, images) => {
-    /** @type {ImageRef[]} */
     const refs = await inner(images)
-    refs.forEach((ref, index) => keepOriginal(ctx, ref, images[index].data))
+    for (const [index, ref] of refs.entries()) await keepOriginal(ctx, ref, images[index].data)
     return refs
   })
 }
@@ -30,10 +32,11 @@ export function enableIntake(ctx) {
  * Early stores refuse a Retina screenshot, and keep a photo's position. Later ones scale and strip, and so do we.
  * What is stored is within the stock limits, so no conversation depends on the plugin or sends more than it could before.
  * @param {Context} ctx
- * @param {any} store
+ * @param {Attachments} store
  */
 function shrinkOnTheWayIn(ctx, store) {
   const stock = store.imageLimits
+  const { maxImageDimension = Infinity, maxImagePixels = Infinity } = stock
   const setByUser = store.ctx.fiber.entry?.options.config ?? {}
   // The page and read_image check this one themselves, before the store sees the image.
   const maxImageBytes = 'maxImageBytes' in setByUser ? stock.maxImageBytes : LATER_RELEASES_BYTES
@@ -47,22 +50,21 @@ function shrinkOnTheWayIn(ctx, store) {
     if (image.data.length > maxImageBytes) return image
     const source = await decode(ctx, image.data, 'The image')
     const [side, pixels] = [Math.max(source.width, source.height), source.width * source.height]
-    const over = { maxImageDimension: side > stock.maxImageDimension, maxImagePixels: pixels > stock.maxImagePixels }
+    const over = { maxImageDimension: side > maxImageDimension, maxImagePixels: pixels > maxImagePixels }
     if (Object.entries(over).some(([limit, isOver]) => isOver && limit in setByUser)) return image
 
     const tooLarge = over.maxImageDimension || over.maxImagePixels
-    if (!tooLarge && !source.hasMetadata && image.data.length <= stock.maxImageBytes) return image
-    const limit = tooLarge ? Math.min(MAX_SIDE, stock.maxImageDimension) : side
+    const data = withoutMetadata(image.data)
+    if (!tooLarge && source.isPlain && data.length <= stock.maxImageBytes) return { ...image, data }
+    const limit = tooLarge ? Math.min(MAX_SIDE, maxImageDimension) : side
     const scaled = source.open().resize(limit, limit, { fit: 'inside' })
-    return {
-      ...image,
-      ...(await withPixels(ctx, [source], undefined, () => encode(scaled, source, stock.maxImageBytes))),
-    }
+    return { ...image, ...(await withPixels(ctx, source, undefined, () => encode(scaled, source, stock.maxImageBytes))) }
   }
 
-  /** An image is validated and then saved, and need be shrunk only once. @type {WeakMap<object, Promise<Encoded>>} */
+  // An image is validated and then saved, and need be shrunk only once.
+  /** @type {WeakMap<object, Promise<Encoded>>} */
   const shrunk = new WeakMap()
-  for (const method of ['validateImage', 'saveImage']) {
+  for (const method of /** @type {const} */ (['validateImage', 'saveImage'])) {
     wrap(ctx, store, method, async (inner, image) => {
       // What we cannot shrink goes on as it is, for the store to refuse in its own words.
       const smaller = shrunk.get(image) ?? shrink(image).catch(() => image)

@@ -1,10 +1,9 @@
-// The tool's arguments: their schema, and a reading of them that forgives form but never ignores meaning.
+// The tool's arguments: their schema, and a parser that accepts the forms that models write and refuses the rest.
 
 import { Failure } from '../host/failure.js'
-import { MAX_IMAGES, tooManyImages } from '../images/fit.js'
+import { MAX_IMAGES } from '../images/fit.js'
 
-const MAX_QUESTIONS = 12
-const MAX_CHARACTERS = 8000
+const LIMITS = { questions: 12, characters: 8000 }
 
 export const PARAMETERS = {
   type: 'object',
@@ -52,51 +51,49 @@ export const PARAMETERS = {
   },
 }
 
-/** @param {Record<string, any>} args @returns {Call} */
+/** @param {Record<string, unknown>} args @returns {Call} */
 export function readArguments(args) {
-  const known = Object.keys(PARAMETERS.properties)
-  const unknown = Object.keys(args).filter((name) => !known.includes(name))
-  if (typeof args === 'object' && unknown.length > 0) {
-    const advice = `The arguments are ${known.join(', ')}. To crop or zoom, use region=[x, y, width, height].`
-    throw bad(`There is no argument ${unknown.join(' or ')}, so nothing was done. ${advice}`)
-  }
+  const unknown = Object.keys(args).filter((name) => !Object.hasOwn(PARAMETERS.properties, name))
+  if (typeof args === 'object' && unknown.length > 0)
+    throw new Failure('BAD_ARGUMENTS', { cause: 'UNKNOWN_ARGUMENT', names: unknown })
   const names = [args.image_path, listOf(args.compare_with)].flat()
-  if (names.length === 0 || !names.every((name) => typeof name === 'string' && name.trim()))
-    throw bad('image_path and each of compare_with must name an image, such as "latest".')
-  if (names.length > MAX_IMAGES) throw tooManyImages()
-  if (typeof (args.model ?? '') !== 'string') throw bad('model must be a string.')
+  if (names.length === 0 || !names.every(isString) || !names.every((name) => name.trim())) throw wrongType('image_path')
+  if (names.length > MAX_IMAGES) throw new Failure('TOO_MANY_IMAGES', { limit: MAX_IMAGES })
+  const model = args.model ?? ''
+  if (!isString(model)) throw wrongType('model')
 
   const call = {
     names,
     questions: questionsOf(listOf(args.question)),
     region: regionOf(args.region),
-    model: args.model || undefined,
+    model: model || undefined,
     measure: flag(args, 'measure'),
     asFile: flag(args, 'as_file'),
     followUp: flag(args, 'follow_up'),
     structured: flag(args, 'structured'),
   }
   if (call.asFile && (call.region || call.measure || call.questions.length > 0))
-    throw bad('as_file gives the whole image and does not look at it. Call again without region, measure and question.')
+    throw new Failure('BAD_ARGUMENTS', { cause: 'AS_FILE_LOOKS' })
   return call
 }
 
-/** @param {string} advice */
-function bad(advice) {
-  return new Failure('BAD_ARGUMENTS', advice)
-}
+/** @param {unknown} value */
+const isString = (value) => typeof value === 'string'
+
+/** @param {string} name */
+const wrongType = (name) => new Failure('BAD_ARGUMENTS', { cause: 'WRONG_TYPE', name })
 
 /** @param {Record<string, unknown>} args @param {string} name */
 function flag(args, name) {
   const word = String(args[name] || false).toLowerCase()
-  if (word !== 'true' && word !== 'false') throw bad(`${name} must be true or false.`)
+  if (word !== 'true' && word !== 'false') throw wrongType(name)
   return word === 'true'
 }
 
-/** Models also write a list as one item, as JSON in a string, or as an empty string. @param {any} value @returns {unknown[]} */
+/** @param {unknown} value a list, one item, JSON in a string, or an empty string @returns {unknown[]} */
 function listOf(value) {
   try {
-    if (/^\s*\[\s*["\]]/.test(value)) value = JSON.parse(value)
+    if (isString(value) && /^\s*\[\s*["\]]/.test(value)) value = JSON.parse(value)
   } catch {
     // It only began like a list.
   }
@@ -105,19 +102,18 @@ function listOf(value) {
 
 /** @param {unknown[]} questions */
 function questionsOf(questions) {
-  if (!questions.every((each) => typeof each === 'string')) throw bad('question must be a string or a list of strings.')
-  if (questions.length > MAX_QUESTIONS || questions.join('').length > MAX_CHARACTERS)
-    throw bad(`One call takes at most ${MAX_QUESTIONS} questions and 8,000 characters. Split them over several calls.`)
+  if (!questions.every(isString)) throw wrongType('question')
+  if (questions.length > LIMITS.questions || questions.join('').length > LIMITS.characters)
+    throw new Failure('BAD_ARGUMENTS', { cause: 'TOO_MANY_QUESTIONS', ...LIMITS })
   return questions.map((each) => each.trim()).filter(Boolean)
 }
 
-/** A list of four numbers, also when written as text. @param {unknown} value @returns {Box | undefined} */
+/** @param {unknown} value four numbers, as a list or as text @returns {Box | undefined} */
 function regionOf(value) {
   const words = String(value ?? '').match(/[^\s,[\]()]+/g)
   if (!words) return undefined
   const [x, y, width, height] = words.map(Number)
   const isUsable = words.length === 4 && words.every((word) => Math.abs(Number(word)) < 2 ** 31)
-  if (!isUsable || width < 1 || height < 1)
-    throw bad('region must be [x, y, width, height] in pixels, not in fractions, and at least 1 wide and high.')
+  if (!isUsable || width < 1 || height < 1) throw wrongType('region')
   return [Math.round(x), Math.round(y), Math.round(width), Math.round(height)]
 }

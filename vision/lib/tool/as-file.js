@@ -2,39 +2,27 @@
 
 import { chmodSync } from 'node:fs'
 import { inHome } from '../host/choices.js'
-import { Failure } from '../host/failure.js'
+import { Failure, messageOf } from '../host/failure.js'
 import { replaceFile } from '../host/files.js'
-import { bestCopy, withPixels } from '../images/decode.js'
-import { encode } from '../images/encode.js'
-import { sizeText } from '../images/geometry.js'
+import { MAX_SIDE } from '../images/budget.js'
+import { withoutMetadata } from '../images/metadata.js'
 
-/** @param {Context} ctx @param {Picture} picture @param {AbortSignal} signal @returns {Promise<string>} where it is */
-export async function asFile(ctx, picture, signal) {
-  if (!picture.ref) {
-    const advice = 'Use it as it is, or download it with the shell.'
-    throw new Failure(
-      'BAD_ARGUMENTS',
-      `as_file is for this conversation's images, and ${picture.label} is not one. ${advice}`,
-    )
-  }
-  const source = await bestCopy(ctx, picture)
-  // It may be about to be published, so a photo's position must not come along.
-  const { data, mediaType } = source.hasMetadata
-    ? await withPixels(ctx, [source], signal, () => encode(source.open(), source, Infinity))
-    : { data: source.bytes, mediaType: `image/${source.format}` }
-
-  const digits = picture.id.replace('sha256:', '').slice(0, 16)
-  const file = inHome(ctx, 'dsh-patcher', 'files', `${digits}.${mediaType.replace('image/', '')}`)
+/** @param {Job} job @param {Source} source @param {Picture} picture @returns {string} its path for the agent's shell */
+export function asFile({ ctx, evidence }, source, { id, label, ref }) {
+  if (!ref) throw new Failure('BAD_ARGUMENTS', { cause: 'NOT_ATTACHED', label })
+  const file = inHome(ctx, 'dsh-patcher', 'files', `${id.replace('sha256:', '').slice(0, 16)}.${source.format}`)
   const files = ctx.get('fs')
   const path = files?.processPathFromHostPath ? files.processPathFromHostPath(file) : file
-  if (!path)
-    throw new Failure('UNREADABLE', "This workspace cannot reach DSH's files. Ask the user to add the image to it.")
+  if (!path) throw new Failure('UNREADABLE', { cause: 'REMOTE_WORKSPACE', label })
   try {
-    replaceFile(file, data)
-    chmodSync(file, 0o644) // a copy inherits it, and must be servable; the folder is private
+    replaceFile(file, withoutMetadata(source.bytes)) // it may be about to be published
+    chmodSync(file, 0o644) // a copy inherits the mode, and must be servable; the folder is private
   } catch (error) {
-    throw new Failure('NOT_STORED', `${file} could not be written (${error}). Ask the user to check the disk.`)
+    throw new Failure('NOT_STORED', { detail: messageOf(error) })
   }
-  const lost = source.hasMetadata ? source.notes.map((note) => `[${note}]\n`).join('') : ''
-  return `${lost}${picture.label} (${sizeText(source)}) is now a file. Copy it with the shell to where you need it:\n${path}`
+  // DSH does not record that it recompressed an image, and early releases not that we scaled it.
+  const mayBeChanged = source.format !== 'png' || Math.max(ref.width, ref.height) === MAX_SIDE
+  if (!source.isOriginal && (ref.originalDimensions || mayBeChanged))
+    evidence.notes.push({ code: 'NO_ORIGINAL', label, from: ref.originalDimensions, to: source.named })
+  return path
 }

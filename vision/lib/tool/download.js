@@ -12,12 +12,8 @@ export const MAX_BYTES = 20_000_000
 const MAX_REDIRECTS = 5
 const TIMEOUT_SECONDS = 30
 
-/** @typedef {dns.LookupAddress} Answer */
-
-/** @param {string} what */
-export function tooLarge(what) {
-  return new Failure('TOO_LARGE', `${what} is larger than the limit of 20 MB. Make a smaller copy and give its path.`)
-}
+/** @param {string} label */
+export const tooLarge = (label) => new Failure('TOO_LARGE', { cause: 'BYTES', label, limit: MAX_BYTES })
 
 /** @param {Context} ctx @param {Execution} exec @param {string} address */
 export async function download(ctx, exec, address) {
@@ -25,7 +21,7 @@ export async function download(ctx, exec, address) {
   try {
     let url = new URL(address)
     for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
-      if (!/^https?:$/.test(url.protocol)) throw new Failure('DOWNLOAD', 'The URL leads to one that is not http(s).')
+      if (!/^https?:$/.test(url.protocol)) throw new Failure('DOWNLOAD', { cause: 'NOT_HTTP' })
       const answers = await resolve(url, AbortSignal.any([exec.signal, deadline]))
       const addresses = answers.map((answer) => answer.address)
       if (!isPublic(url.hostname, addresses)) {
@@ -41,53 +37,42 @@ export async function download(ctx, exec, address) {
         response.destroy()
       }
     }
-    throw new Failure('DOWNLOAD', `The URL redirects more than ${MAX_REDIRECTS} times. Give the final address.`)
+    throw new Failure('DOWNLOAD', { cause: 'REDIRECTS', detail: MAX_REDIRECTS })
   } catch (error) {
     exec.signal.throwIfAborted()
     if (error instanceof Failure) throw error
-    const cause = deadline.aborted ? `no complete answer in ${TIMEOUT_SECONDS} s` : Reflect.get(Object(error), 'code')
-    throw new Failure(
-      'DOWNLOAD',
-      `The URL could not be fetched (${cause}). Check it, or download the file and give its path.`,
-    )
+    if (deadline.aborted) throw new Failure('DOWNLOAD', { cause: 'TIMEOUT', detail: TIMEOUT_SECONDS })
+    throw new Failure('DOWNLOAD', { cause: 'NETWORK', detail: Reflect.get(Object(error), 'code') })
   }
 }
 
-/** None for a name that is unknown here, which a proxy may still know. @param {URL} url @param {AbortSignal} signal @returns {Promise<Answer[]>} */
+/** @param {URL} url @param {AbortSignal} signal @returns {Promise<dns.LookupAddress[]>} */
 async function resolve(url, signal) {
   signal.throwIfAborted()
+  // A proxy may know a name that is unknown here.
   const lookup = dns.promises.lookup(url.hostname.replace(/^\[|\]$/g, ''), { all: true }).catch(() => [])
   const answers = await Promise.race([lookup, once(signal, 'abort')])
   signal.throwIfAborted()
   return answers
 }
 
-/** @param {URL} url @param {Answer[]} answers @param {AbortSignal} signal @returns {Promise<http.IncomingMessage>} */
+/** @param {URL} url @param {dns.LookupAddress[]} answers @param {AbortSignal} signal @returns {Promise<http.IncomingMessage>} */
 function get(url, answers, signal) {
   const mayUseProxy = proxies().length > 0 && !isLoopback(url.hostname)
-  if (mayUseProxy && !process.allowedNodeEnvironmentFlags.has('--use-env-proxy')) {
-    throw new Failure(
-      'DOWNLOAD',
-      `Node ${process.version} would bypass the proxy. Download the file first and give its path.`,
-    )
-  }
+  if (mayUseProxy && !process.allowedNodeEnvironmentFlags.has('--use-env-proxy'))
+    throw new Failure('DOWNLOAD', { cause: 'PROXY', detail: process.version })
   const client = url.protocol === 'https:' ? https : http
   const options = {
     agent: new client.Agent(mayUseProxy ? { proxyEnv: process.env } : {}),
-    lookup: answering(url.hostname, answers),
+    lookup: pinnedLookup(url.hostname, answers), // asked again, DNS could give addresses that were not checked
     signal,
     headers: { 'user-agent': 'dsh-patcher-vision' },
   }
   return new Promise((resolve, reject) => client.get(url, options, resolve).on('error', reject))
 }
 
-/**
- * Connects to the addresses that were checked. Asked again, DNS could give others.
- * @param {string} checkedName
- * @param {Answer[]} answers
- * @returns {import('node:net').LookupFunction}
- */
-function answering(checkedName, answers) {
+/** @param {string} checkedName @param {dns.LookupAddress[]} answers @returns {import('node:net').LookupFunction} */
+function pinnedLookup(checkedName, answers) {
   return (name, options, done) => {
     if (name !== checkedName)
       dns.lookup(name, options, done) // the proxy's own
@@ -100,19 +85,14 @@ function answering(checkedName, answers) {
 /** @param {http.IncomingMessage} response */
 async function body(response) {
   const status = response.statusCode
-  if (status === 401 || status === 403) {
-    throw new Failure(
-      'DOWNLOAD_DENIED',
-      `The server answered ${status}: it wants a login. Download the file first and give its path.`,
-    )
-  }
-  if (status !== 200) throw new Failure('DOWNLOAD', `The server answered ${status}. Check the URL.`)
-  if (Number(response.headers['content-length']) > MAX_BYTES) throw tooLarge('The file at the URL')
+  if (status === 401 || status === 403) throw new Failure('DOWNLOAD_DENIED', { status })
+  if (status !== 200) throw new Failure('DOWNLOAD', { cause: 'STATUS', detail: status })
+  if (Number(response.headers['content-length']) > MAX_BYTES) throw tooLarge('URL')
   const chunks = []
   let size = 0
   for await (const chunk of response) {
     size += chunk.length
-    if (size > MAX_BYTES) throw tooLarge('The file at the URL')
+    if (size > MAX_BYTES) throw tooLarge('URL')
     chunks.push(chunk)
   }
   return Buffer.concat(chunks)

@@ -1,91 +1,96 @@
-// A call with `measure: true`: arithmetic on the pixels, and the close-ups that a question is asked about.
+// A call with `measure: true`. It measures every pixel at hand, and reports in the pixels that a region is given in.
 
 import { Failure } from '../host/failure.js'
-import { preview } from '../images/fit.js'
+import { DEEPSEEK, storeBudget } from '../images/budget.js'
+import { MIN_SIDE, store } from '../images/fit.js'
+import { detailOf, enlargement, layout, namedBox, wholePart, zoomedPart } from '../images/geometry.js'
+import { queued, sizeClass } from '../images/sharp.js'
+import { decodeAll, inWorker } from '../images/worker.js'
 import { heldInside } from '../measure/boxes.js'
-import { compare, mainColours } from '../measure/index.js'
-import { bestCopy, withPixels } from '../images/decode.js'
-import { boxText, detailOf, rescaled, sizeText, whole } from '../images/geometry.js'
-import { groundFor } from '../images/background.js'
-import { coloursText, comparisonText, MOST_LINES } from './differences.js'
-import { partsOf, zoomedPart } from './region.js'
+import { MOST_LINES } from './differences.js'
+import { inside } from './region.js'
 
-const MAX_PAIRS = 6
-const MARGIN = 24 // so that a close-up shows what the difference is part of
-const IN_PAIRS = 'The images are close-ups, in pairs. Say in words what changed in each pair.'
+const CLOSE_UP_SIDE = 512
+const CLOSE_UP_MARGIN = 24 // so that it shows what the difference is part of
 
-/** @param {Context} ctx @param {Picture[]} pictures @param {Box | undefined} region @param {AbortSignal} signal @returns {Promise<Measurement>} */
-export async function measure(ctx, pictures, region, signal) {
-  if (pictures.length > 2)
-    throw new Failure('BAD_ARGUMENTS', 'measure takes one image, or two. Give one in compare_with for each call.')
-  const sources = await Promise.all(pictures.map((picture) => bestCopy(ctx, picture, { svgSide: 0 })))
-  const [first] = sources
-  const { parts, notes } = partsOf([first], region)
-  const options = { region: region && parts[0].box }
-  if (first.width !== first.named.width) {
-    const regions = `Each region= is in its pointer's ${sizeText(first.named)} pixels, ready to pass back.`
-    notes.push(`${first.label} was measured as it was pasted, at ${sizeText(first)}. ${regions}`)
-  }
-
-  const work = async () => {
-    const ground = await groundFor(sources.map((source) => ({ source, box: whole(source) })))
-    const bitmaps = []
-    for (const { width, height, open } of sources) {
-      const pipeline = open().flatten({ background: ground.colour }).toColourspace('srgb').ensureAlpha()
-      bitmaps.push({ width, height, data: await pipeline.raw({ depth: 'uchar' }).toBuffer() })
+/** @param {Job} job @param {Source[]} sources */
+export async function measure(job, sources) {
+  const { ctx, exec, call, evidence } = job
+  if (sources.length > 2) throw new Failure('BAD_ARGUMENTS', { cause: 'MEASURE_TAKES_TWO' })
+  const region = call.region && inside(job, sources[0], call.region)
+  evidence.images[0].region = region
+  await queued(`${sizeClass(sources)} measure`, exec.signal, async () => {
+    const decoded = await decodeAll(ctx, sources, exec.signal)
+    const { pictures, background } = decoded
+    const box = region && zoomedPart(pictures[0], region).box
+    evidence.notes.push(...sources.flatMap((source) => source.notes), ...background.notes)
+    const previews = pictures.map(async (picture, index) => {
+      evidence.images[index].shown = [await storeOne(ctx, wholePart(picture), background)]
+    })
+    const measuring = async () => {
+      if (pictures.length === 1) evidence.colours = await inWorker('mainColours', decoded, box, exec.signal)
+      else evidence.comparison = await toStore(job, await inWorker('compare', decoded, box, exec.signal), decoded, sources)
     }
-    const comparison = bitmaps[1] && compare(bitmaps[0], bitmaps[1], options)
-    const found = comparison
-      ? { text: comparisonText(comparison, options.region), differences: comparison.differences.slice(0, MOST_LINES) }
-      : { text: coloursText(mainColours(bitmaps[0], options), first, options.region), differences: [] }
-    const previews = []
-    for (const source of sources) previews.push(await preview(ctx, source, ground))
-    return { ...found, ground, previews }
+    await Promise.all([...previews, measuring()])
+  })
+}
+
+/** @param {Job} job @param {Comparison} comparison @param {Decoded} decoded @param {Source[]} sources */
+async function toStore({ ctx, evidence }, { verdict, scale, approximate, differences }, decoded, sources) {
+  const { pictures, background } = decoded
+  const listed = differences.slice(0, MOST_LINES)
+  const reduction = sources[0].width / pictures[0].width
+  const shifts = listed.flatMap(({ by }, index) => (by ? [{ number: index + 1, by: times(by, reduction) }] : []))
+  for (const [index, { label, width, height, named }] of sources.entries()) {
+    const note = { label, pasted: { width, height }, named, shifts: index === 0 ? shifts : [] }
+    if (width !== named.width) evidence.notes.push({ code: 'MEASURED_AS_PASTED', ...note })
   }
-  const { text, differences, ground, previews } = await withPixels(ctx, sources, signal, work)
-  // Regions go back in the pointer's pixels. Lengths stay as measured, since scaled ones would mean nothing on the page.
-  /** @param {string} _ @param {string} box */
-  const regionToPassBack = (_, box) => `region=${boxText(toNamed(JSON.parse(box), first))}`
+  const withCloseUps = listed.map(async (difference) => {
+    const parts = [closeUp(pictures[0], difference.box, 1), closeUp(pictures[1], difference.otherBox, scale)]
+    const closeUps = await Promise.all(parts.map((part) => storeOne(ctx, part, background)))
+    return { ...inNamedPixels(difference, pictures), closeUps }
+  })
   return {
-    ground,
-    previews,
-    sources,
-    region: parts[0].zoomed,
-    text: text.replace(/region=(\[\d+(?:, \d+){3}\])/g, regionToPassBack),
-    differences: differences.map(({ box, otherBox }) => {
-      return { box: toNamed(box, first), otherBox: toNamed(otherBox, sources[1]) }
-    }),
-    notes: [...sources.flatMap((source) => source.notes), ...ground.notes, ...notes],
+    // Pictures that were shrunk to be compared may differ in pixels that were not.
+    verdict: verdict === 'identical' && reduction > 1 ? 'same' : verdict,
+    sizes: sources.map(({ named }) => named),
+    scale,
+    approximate,
+    differences: await Promise.all(withCloseUps),
+    total: differences.length,
   }
 }
 
-/** @param {Box} box in the source's own pixels @param {Source} source */
-function toNamed(box, source) {
-  return heldInside(rescaled(box, 1 / detailOf(source)), source.named)
+/** @param {Difference} difference @param {Source[]} pictures @returns {Difference} */
+function inNamedPixels({ box, otherBox, extent, repeats, by, width, ...rest }, [first, second]) {
+  return {
+    ...rest,
+    box: namedBox(first, box),
+    otherBox: namedBox(second, otherBox),
+    extent: extent && namedBox(first, extent),
+    repeats: repeats?.map((repeat) => namedBox(first, repeat)),
+    by: by && times(by, 1 / detailOf(first)),
+    width: width && Math.round(width / detailOf(first)),
+  }
 }
 
-/** What the vision model is shown of a measurement, and told about it. @param {Measurement} measurement */
-export function closeUps({ sources, region, differences, text }) {
-  const measured = `Arithmetic on the pixels found this:\n${text}`
-  if (differences.length === 0) return { ...partsOf(sources, region), context: measured }
+/** @param {Offset} offset @param {number} factor @returns {Offset} */
+const times = ([dx, dy], factor) => [Math.round(dx * factor), Math.round(dy * factor)]
 
-  const pairs = differences.slice(0, MAX_PAIRS)
-  const parts = pairs.flatMap(({ box, otherBox }) =>
-    sources.map((source, index) => {
-      const margin = Math.round((MARGIN * source.named.width) / sources[0].named.width)
-      const [x, y, width, height] = index === 0 ? box : otherBox
-      const zoomed = heldInside([x - margin, y - margin, width + 2 * margin, height + 2 * margin], source.named)
-      return zoomedPart(source, zoomed)
-    }),
-  )
-  const legend = pairs.map(
-    (_, index) =>
-      `Difference ${index + 1}: Image ${2 * index + 1} is from the first picture, Image ${2 * index + 2} from the second.`,
-  )
-  const shown = pairs.length < differences.length ? `the first ${pairs.length} differences` : 'each difference'
-  return {
-    parts,
-    notes: [`The vision model was shown ${shown}, as a pair of close-ups.`],
-    context: [measured, IN_PAIRS, ...legend].join('\n'),
-  }
+/** @param {Source} source @param {Box} box in its own pixels @param {number} scale @returns {Part} */
+function closeUp(source, [x, y, width, height], scale) {
+  const margin = Math.round(CLOSE_UP_MARGIN * scale)
+  const box = heldInside([x - margin, y - margin, width + 2 * margin, height + 2 * margin], source)
+  return { source, box, zoomed: namedBox(source, box) }
+}
+
+/** @param {Context} ctx @param {Part} part a close-up, or a whole image for the card @param {Background} background */
+async function storeOne(ctx, part, { colour }) {
+  // A close-up is made before any route is known, so it fits the smallest default budget.
+  const { fits, imageBytes } = storeBudget(ctx, part.zoomed && DEEPSEEK.pixels)
+  const [, , width, height] = part.box
+  const factor = part.zoomed ? enlargement({ width, height }, CLOSE_UP_SIDE) : 1
+  const size = { width: width * factor, height: height * factor }
+  const options = { background: colour, maxBytes: Math.min(imageBytes, DEEPSEEK.bytes), minSide: part.zoomed ? MIN_SIDE : 1 }
+  return (await store(ctx, part, layout(size, fits, 1), options))[0]
 }

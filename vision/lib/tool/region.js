@@ -1,51 +1,44 @@
-// The `region` argument: one box in the first image's pixels, and the same part of each other image.
+// The `region` argument: a box in the first image, and the part of each other image that shows the same content.
 
 import { Failure } from '../host/failure.js'
-import { heldInside } from '../measure/boxes.js'
-import { boxText, clipped, detailOf, rescaled, sizeText, whole } from '../images/geometry.js'
+import { clipped, namedBox, rescaled, wholePart, zoomedPart } from '../images/geometry.js'
+import { queued, sizeClass } from '../images/sharp.js'
+import { decodeAll, inWorker } from '../images/worker.js'
+import { correspondingBox } from '../measure/index.js'
 
-const SCROLLBAR_SHARE = 0.02
-
-/**
- * @param {Source[]} sources
- * @param {Box | undefined} region
- * @returns {{parts: Part[], notes: string[]}}
- */
-export function partsOf(sources, region) {
-  if (!region) return { parts: sources.map((source) => ({ source, box: whole(source) })), notes: [] }
-  const parts = []
-  const notes = []
-  for (const source of sources) {
-    const { label, named } = source
-    const wanted = rescaled(region, scaleBetween(sources[0], source))
-    const inside = clipped(wanted, named)
-    const image = `${label} (${sizeText(named)})`
-    if (!inside) {
-      const advice = 'Give [x, y, width, height] in pixels, from the top left corner.'
-      throw new Failure('BAD_ARGUMENTS', `The region ${boxText(wanted)} lies outside ${image}. ${advice}`)
-    }
-    if (boxText(inside) !== boxText(wanted))
-      notes.push(`The region runs over the edge of ${image}, and was clipped to ${boxText(inside)}.`)
-    else if (boxText(inside) !== boxText(region)) notes.push(`In ${image} the same part is ${boxText(inside)}.`)
-    parts.push(zoomedPart(source, inside))
+/** @param {Job} job @param {Source[]} sources @returns {Promise<Part[]>} */
+export async function partsOf(job, sources) {
+  const { region } = job.call
+  if (!region) return sources.map(wholePart)
+  const [first, ...others] = sources
+  const box = inside(job, first, region)
+  const parts = [zoomedPart(first, box)]
+  for (const other of others) {
+    const { label, named: size } = other
+    const found = await sameContent(job, first, other, box)
+    const otherBox = found ?? inside(job, other, rescaled(box, size.width / first.named.width))
+    if (!found || String(found) !== String(box))
+      job.evidence.notes.push({ code: found ? 'SAME_PART' : 'SAME_POSITION', label, size, box: otherBox })
+    parts.push(zoomedPart(other, otherBox))
   }
-  return { parts, notes }
+  return parts
 }
 
-/** @param {Source} source @param {Box} zoomed in its named pixels @returns {Part} */
-export function zoomedPart(source, zoomed) {
-  return { source, zoomed, box: heldInside(rescaled(zoomed, detailOf(source)), source) }
+/** @param {Job} job @param {Source} source @param {Box} wanted */
+export function inside({ evidence }, { label, named: size }, wanted) {
+  const box = clipped(wanted, size)
+  if (!box) throw new Failure('BAD_ARGUMENTS', { cause: 'REGION_OUTSIDE', label, size, box: wanted })
+  if (String(box) !== String(wanted)) evidence.notes.push({ code: 'CLIPPED', label, size, box })
+  return box
 }
 
-/**
- * Images of different widths are taken for one page at different scales, such as a 2x design and its screenshot.
- * @param {Source} first
- * @param {Source} other
- * @returns {number} the other's named pixels to one of the first's
- */
-function scaleBetween(first, other) {
-  const ratio = other.width / first.width
-  const round = ratio >= 1 ? Math.round(ratio) : 1 / Math.round(1 / ratio)
-  const scale = Math.abs(ratio / round - 1) < SCROLLBAR_SHARE ? round : ratio
-  return (scale * detailOf(first)) / detailOf(other)
+/** @param {Job} job @param {Source} first @param {Source} other @param {Box} box */
+function sameContent({ ctx, exec: { signal } }, first, other, box) {
+  return queued(`${sizeClass([first, other])} zoom`, signal, async () => {
+    const decoded = await decodeAll(ctx, [first, other], signal)
+    const comparison = await inWorker('compare', decoded, undefined, signal)
+    if (comparison.verdict === 'unaligned') return undefined
+    const [from, to] = decoded.pictures
+    return namedBox(to, correspondingBox(comparison, zoomedPart(from, box).box))
+  })
 }

@@ -2,65 +2,59 @@
 
 import { createHash } from 'node:crypto'
 import { homedir } from 'node:os'
+import { basename, dirname } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { allowWindowsPath } from '../consent/consent.js'
 import { attached, conversationImages } from '../host/conversation.js'
+import { Failure, messageOf } from '../host/failure.js'
 import { download, MAX_BYTES, tooLarge } from './download.js'
-import { Failure } from '../host/failure.js'
 
 // Fewer than four bare digits are far likelier to be a file's name, or the number of an image.
 const ID = /^(?:(?:attachment[=: ]\s*)(?:sha256:)?|sha256:|(?=[0-9a-f]{4}))([0-9a-f]+)(?:…|\.\.\.)?$/i
 // Only what cannot be a mistyped path: "shots.old/a.png" must not become a request.
 const ADDRESS = /^(?:(?:localhost|www\.[\w.-]+|\d+(?:\.\d+){3}|\[[\da-f:]+\])(?::\d+)?|[\w.-]{2,}:\d+)\//i
+// Windows adds quotes or a direction mark to a path that the user copies.
 const QUOTED = /^["'`“‘](.+)["'`”’]$/s
-const DIRECTION_MARKS = /[\u202a-\u202e]/g // Windows puts one before a path copied from a file's properties
+const DIRECTION_MARKS = /[\u202a-\u202e]/g
 const LISTED = 20
 
-/** @param {Context} ctx @param {Execution} exec @param {string[]} names @returns {Promise<Picture[]>} */
+/** @param {Context} ctx @param {Execution} exec @param {string[]} names */
 export async function resolvePictures(ctx, exec, names) {
   const refs = conversationImages(ctx, exec.agent?.session)
   const pictures = []
-  for (const name of names) pictures.push(...(await resolve(ctx, exec, refs, unquoted(name))))
-  return pictures
+  for (const name of names)
+    pictures.push(await resolve(ctx, exec, refs, name.replace(DIRECTION_MARKS, '').trim().replace(QUOTED, '$1')))
+  return pictures.flat()
 }
 
-/** Explorer's "Copy as path" adds quotes. @param {string} name */
-function unquoted(name) {
-  return name.replace(DIRECTION_MARKS, '').trim().replace(QUOTED, '$1')
-}
-
-/** @param {Context} ctx @param {Execution} exec @param {ImageRef[]} refs @param {string} name @returns {Promise<Picture[]>} */
+/** @param {Context} ctx @param {Execution} exec @param {ImageRef[]} refs @param {string} name */
 async function resolve(ctx, exec, refs, name) {
   if (/^(latest|all)$/i.test(name)) {
-    if (refs.length === 0) throw new Failure('NO_IMAGE', 'This conversation holds no image. Give a path or a URL.')
+    if (refs.length === 0) throw new Failure('NO_IMAGE', {})
     return (name.toLowerCase() === 'all' ? refs : refs.slice(-1)).map(attached)
   }
-  if (/^https?:\/\//i.test(name)) return [await fetched(ctx, exec, name)]
-  if (/^data:/i.test(name)) return [loaded(await decodeDataUrl(name), 'data URL')]
+  if (/^https?:\/\//i.test(name)) return fetched(ctx, exec, name)
+  if (/^data:/i.test(name)) return decodeDataUrl(name)
 
   const digits = ID.exec(name)?.[1]?.toLowerCase()
   const matches = digits ? refs.filter((ref) => ref.attachmentId.replace('sha256:', '').startsWith(digits)) : []
-  if (matches.length === 1) return matches.map(attached)
-  if (matches.length > 1) throw new Failure('AMBIGUOUS_ID', `${name} is the start of several ids. ${listing(matches)}`)
+  if (matches.length === 1) return attached(matches[0])
+  if (matches.length > 1) throw new Failure('AMBIGUOUS_ID', { label: name, ...listed(matches) })
   try {
-    return [await readFile(ctx, exec, name)]
+    return await readFile(ctx, exec, name)
   } catch (error) {
     if (error instanceof Failure) throw error
     exec.signal.throwIfAborted()
-    if (ADDRESS.test(name)) return [await fetched(ctx, exec, `http://${name}`)]
-    if (digits) throw new Failure('UNKNOWN_ID', `No image in this conversation has the id ${name}. ${listing(refs)}`)
-    const cause = error instanceof Error ? error.message : String(error)
-    // In JSON, the \n of C:\new is a line break.
-    const advice = /\p{Cc}/u.test(name) ? 'Write the path with forward slashes.' : 'Check the path.'
-    throw new Failure('UNREADABLE', `Cannot read ${name}: ${cause}. ${advice} ${listing(refs)}`)
+    if (ADDRESS.test(name)) return fetched(ctx, exec, `http://${name}`)
+    if (digits) throw new Failure('UNKNOWN_ID', { label: name, ...listed(refs) })
+    throw new Failure('UNREADABLE', { cause: 'FILE', label: name, detail: messageOf(error), ...listed(refs) })
   }
 }
 
-/** @param {ImageRef[]} refs */
-function listing(refs) {
-  if (refs.length === 0) return 'The conversation holds no image.'
-  const lines = refs.slice(-LISTED).map((ref) => `\nattachment=${ref.attachmentId} (${ref.width}x${ref.height})`)
-  return `Images that can be named, the latest last${refs.length > LISTED ? ` (${LISTED} of ${refs.length})` : ''}:${lines.join('')}`
+/** @param {ImageRef[]} refs @returns {KnownImages} */
+function listed(refs) {
+  const known = refs.slice(-LISTED).map(({ attachmentId: id, width, height }) => ({ id, width, height }))
+  return { known, total: refs.length }
 }
 
 /** @param {Context} ctx @param {Execution} exec @param {string} url */
@@ -78,27 +72,52 @@ function pathOf(name) {
   return name.replace(/^~(?=$|[/\\])/, () => homedir())
 }
 
-/** Through DSH's own file service, so that its sandbox and remote workspaces apply. @param {Context} ctx @param {Execution} exec @param {string} name */
+/** @param {Context} ctx @param {Execution} exec @param {string} name */
 async function readFile(ctx, exec, name) {
-  const path = pathOf(name)
-  const files = ctx.get('fs')
-  // Where the agent can change folder, the header keeps the one that it began in.
-  const current = exec.agent && (await ctx.get('workingDirectory')?.ensure(exec.agent, exec.signal))
-  const cwd = current ?? exec.agent?.session.header.cwd
-  if (process.platform === 'win32') await allowWindowsPath(ctx, exec, path, cwd ?? process.cwd())
-  const target = await files.resolve(path, { cwd, signal: exec.signal })
-  if ((await files.stat(target, exec.signal))?.size > MAX_BYTES) throw tooLarge(name)
-  return { ...loaded(await files.readBytes(target, exec.signal, MAX_BYTES), name), path }
+  const { agent, signal } = exec
+  const files = ctx.get('fs') // DSH's own service, so that its sandbox and remote workspaces apply
+  if (!files) throw new Error('this profile has no file service')
+  // The header keeps the folder that the conversation began in, also where the agent can change folder.
+  const cwd = (agent && (await ctx.get('workingDirectory')?.ensure(agent, signal))) ?? agent?.session.header.cwd
+  if (process.platform === 'win32') await allowWindowsPath(ctx, exec, pathOf(name), cwd ?? process.cwd())
+  const path = await spellingOnDisk(files, pathOf(name), { cwd, signal })
+  const target = await files.resolve(path, { cwd, signal })
+  const stats = await files.stat(target, signal)
+  if (!stats && isInPrivateTemp(ctx, exec, path)) throw new Failure('UNREADABLE', { cause: 'PRIVATE_TEMP', label: name })
+  if ((stats?.size ?? 0) > MAX_BYTES) throw tooLarge(name)
+  return { ...loaded(await files.readBytes(target, signal, MAX_BYTES), name), path }
+}
+
+/**
+ * Finds the one file whose path differs only in its Unicode form. Models retype macOS's narrow space as a plain one.
+ * @param {Files} files
+ * @param {string} path
+ * @param {{cwd?: string, signal: AbortSignal}} options
+ * @returns {Promise<string>} the path as given, if there is no such file
+ */
+async function spellingOnDisk(files, path, options) {
+  if (dirname(path) === path || (await files.stat(await files.resolve(path, options), options.signal))) return path
+  const folder = await spellingOnDisk(files, dirname(path), options)
+  const entries = await files.listDir(await files.resolve(folder, options), options.signal).catch(() => [])
+  const matches = entries.filter(({ name }) => name.normalize('NFKC') === basename(path).normalize('NFKC'))
+  return matches.length === 1 ? `${folder}/${matches[0].name}` : path
+}
+
+/** @param {Context} ctx @param {Execution} exec @param {string} path */
+function isInPrivateTemp(ctx, { agent }, path) {
+  // On Linux, DSH's sandbox mounts an empty /tmp for each command.
+  const policy = agent && process.platform === 'linux' ? ctx.get('sandboxPolicy')?.resolve({ session: agent.session }) : undefined
+  return policy?.mode === 'workspace-write' && path.startsWith('/tmp/') && !path.startsWith(`${policy.workspaceRoot}/`)
 }
 
 /** @param {string} url */
 async function decodeDataUrl(url) {
-  const data = await fetch(url).then(
-    async (response) => new Uint8Array(await response.arrayBuffer()),
-    () => Promise.reject(new Failure('UNREADABLE', 'The data URL is malformed. Write it as data:image/png;base64,...')),
-  )
-  if (data.length > MAX_BYTES) throw tooLarge('The data URL')
-  return data
+  const label = 'data URL'
+  const response = await fetch(url).catch(() => undefined)
+  if (!response) throw new Failure('UNREADABLE', { cause: 'DATA_URL', label })
+  const data = await response.bytes()
+  if (data.length > MAX_BYTES) throw tooLarge(label)
+  return loaded(data, label)
 }
 
 /** @param {Uint8Array} data @param {string} label @returns {Picture} */

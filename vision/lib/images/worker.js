@@ -1,0 +1,63 @@
+// Runs measure/ in a worker thread, so that it holds up nothing in DSH and a cancel can end it.
+
+import { once } from 'node:events'
+import { readdirSync, readFileSync } from 'node:fs'
+import { Worker } from 'node:worker_threads'
+import { MAX_PIXELS } from '../measure/index.js'
+import { backgroundFor } from './background.js'
+import { wholePart } from './geometry.js'
+import { hostSharp, withPixels } from './sharp.js'
+
+// The worker imports from memory, because an upgrade removes this build's folder while DSH still runs it.
+const FOLDER = new URL('../measure/', import.meta.url)
+const MODULES = readdirSync(FOLDER)
+  .filter((name) => name.endsWith('.js'))
+  .map((name) => [`measure:/${name}`, readFileSync(new URL(name, FOLDER), 'utf8')])
+const PROGRAM = `
+  const { parentPort, workerData: { modules, name, args } } = process.getBuiltinModule('node:worker_threads')
+  process.getBuiltinModule('node:module').registerHooks({
+    resolve: (specifier) => ({ url: new URL(specifier, 'measure:/').href, shortCircuit: true }),
+    load: (url) => ({ format: 'module', source: modules.get(url), shortCircuit: true }),
+  })
+  import('./index.js').then((measure) => parentPort.postMessage(measure[name](...args)))`
+
+/**
+ * Calls one of measure's functions on the pixels of these pictures.
+ * @template {'compare' | 'mainColours'} Name
+ * @param {Name} name
+ * @param {Decoded} decoded
+ * @param {Box | undefined} region
+ * @param {AbortSignal} signal
+ * @returns {Promise<ReturnType<typeof import('../measure/index.js')[Name]>>}
+ */
+export async function inWorker(name, { pictures, background: { shade } }, region, signal) {
+  const bitmaps = pictures.map(({ width, height, data }) => ({ width, height, data }))
+  const args = [...bitmaps, { region, background: [shade, shade, shade] }]
+  const worker = new Worker(PROGRAM, { eval: true, execArgv: [], workerData: { modules: new Map(MODULES), name, args } })
+  try {
+    return (await once(worker, 'message', { signal }))[0]
+  } finally {
+    void worker.terminate()
+  }
+}
+
+/**
+ * Decodes pictures into memory that a worker can share. If one is too large to measure, all are shrunk alike.
+ * @param {Context} ctx
+ * @param {Source[]} sources
+ * @param {AbortSignal} signal
+ * @returns {Promise<Decoded>}
+ */
+export async function decodeAll(ctx, sources, signal) {
+  const reduction = Math.ceil(Math.sqrt(Math.max(...sources.map(({ width, height }) => width * height)) / MAX_PIXELS))
+  const pictures = []
+  for (const source of sources) {
+    const size = { width: Math.ceil(source.width / reduction), height: Math.ceil(source.height / reduction) }
+    const rgba = () => source.open().resize(size.width, size.height, { fit: 'fill' }).ensureAlpha()
+    const pixels = await withPixels(ctx, source, signal, () => rgba().raw({ depth: 'uchar' }).toBuffer())
+    const data = new Uint8Array(new SharedArrayBuffer(pixels.length))
+    data.set(pixels)
+    pictures.push({ ...source, ...size, data, open: () => hostSharp(ctx)(data, { raw: { ...size, channels: 4 } }) })
+  }
+  return { pictures, background: await backgroundFor(pictures.map(wholePart)) }
+}

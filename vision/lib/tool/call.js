@@ -1,0 +1,78 @@
+// Carries out one call. Each step adds what it finds to the evidence, so that a call that fails or is stopped keeps it.
+
+import { earlierCalls } from '../host/conversation.js'
+import { Failure } from '../host/failure.js'
+import { bestCopy } from '../images/decode.js'
+import { fit, MAX_IMAGES } from '../images/fit.js'
+import { ask, visionRoute } from '../model/ask.js'
+import { parseReading, promptFor } from '../model/prompt.js'
+import { asFile } from './as-file.js'
+import { callersOwnWay } from './callers.js'
+import { measure } from './measuring.js'
+import { partsOf } from './region.js'
+import { measurementPrompt } from './sentences.js'
+import { resolvePictures } from './sources.js'
+
+const ZOOMED_SVG_SIDE = 4800
+const MAX_PAIRS = 6
+
+/** @param {Job} job */
+export async function carryOut(job) {
+  const { ctx, exec, call, evidence } = job
+  const pictures = await resolvePictures(ctx, exec, call.names)
+  if (pictures.length > MAX_IMAGES) throw new Failure('TOO_MANY_IMAGES', { limit: MAX_IMAGES })
+  evidence.images = pictures.map(({ id, label, ref }) => ({ id, label, attached: Boolean(ref) }))
+  if (evidence.task === 'look' && !call.model && !call.region) {
+    evidence.steppedAside = await callersOwnWay(ctx, exec, pictures)
+    if (evidence.steppedAside) return
+  }
+
+  const svgSide = call.measure ? 0 : call.region && ZOOMED_SVG_SIDE
+  const sources = []
+  for (const [index, picture] of pictures.entries()) {
+    const source = await bestCopy(ctx, picture, { svgSide })
+    Object.assign(evidence.images[index], source.named)
+    if (call.asFile) evidence.images[index].file = asFile(job, source, picture)
+    sources.push(source)
+  }
+  if (call.measure) await measure(job, sources)
+  if (evidence.task === 'look' || call.questions.length > 0) await look(job, sources)
+}
+
+/** @param {Job} job @param {Source[]} sources */
+async function look(job, sources) {
+  const { ctx, exec, call, evidence, facts } = job
+  const { questions, structured } = call
+  const session = exec.agent?.session
+  const route = await visionRoute(ctx, call.model, exec)
+  evidence.model = `${route.provider}/${route.id}`
+  const images = closeUpsToShow(evidence) ?? (await partsToShow(job, sources, route))
+  const earlier = call.followUp ? earlierCalls(session, evidence.images).filter(({ model, answer }) => model && answer) : []
+  const prompt = promptFor({ questions, structured, earlier, context: measurementPrompt(evidence) })
+  const reply = await ask(ctx, { route, images, prompt, signal: exec.signal, sessionId: session?.id }, facts)
+  evidence.answer = reply.answer
+  evidence.usage = reply.usage
+  evidence.notes.push(...(reply.notes ?? []))
+  if (structured) evidence.reading = parseReading(reply.answer, questions)
+}
+
+/** @param {Evidence} evidence */
+function closeUpsToShow({ comparison, notes }) {
+  if (!comparison?.total) return undefined
+  const shown = comparison.differences.slice(0, MAX_PAIRS)
+  for (const [index, difference] of shown.entries()) difference.shownAs = 2 * index + 1
+  notes.push({ code: 'CLOSE_UPS', count: shown.length, total: comparison.total })
+  return shown.flatMap(({ closeUps }) => closeUps.map((ref) => [ref]))
+}
+
+/** @param {Job} job @param {Source[]} sources @param {ModelInfo} route */
+async function partsToShow(job, sources, route) {
+  const parts = await partsOf(job, sources)
+  const { images, notes } = await fit(job.ctx, parts, route, job.exec.signal)
+  job.evidence.notes.push(...notes)
+  for (const [index, image] of job.evidence.images.entries()) {
+    image.region = parts[index].zoomed
+    image.shown ??= images[index] // a measurement keeps its previews
+  }
+  return images
+}
