@@ -224,7 +224,7 @@ def test_only_png_and_jpeg_are_sent_and_what_was_left_out_is_said(chat):
     assert colours(deep) == {(128, 128, 128)} and ink.getpixel((9, 9)) == pytest.approx(RED, abs=50)
 
     (thin,) = shown(chat, saved(chat, "thin.png", first.resize((300, 2))))
-    assert thin.size == (300, 16) and thin.getpixel((299, 1)) == RED and "padded" in chat.result
+    assert thin.size == (300, 32) and thin.getpixel((299, 1)) == RED and "padded" in chat.result
 
 
 def test_an_svg_is_drawn_large_and_loads_nothing_from_outside(dsh, chat):

@@ -25,7 +25,7 @@ export function apply(ctx) {
         enableTool(scope)
         enableIntake(scope)
         const checkPaste = enablePaste(scope)
-        servePage(scope)
+        servePage(scope, checkPaste)
         report.include(scope, checkPaste)
         trace(ctx, { phase: 'load', ok: true })
       })

@@ -63,15 +63,6 @@ interface Llm {
 /** What an adapter would make of an image. After DSH 0.2.1, two other limits take the place of `maxBytes`. */
 type ImageTarget = Size & { maxBytes?: number; maxImageBytes?: number; imageTargetBytes?: number }
 
-/** The part of a route's settings that limits images. */
-interface ImageSettings {
-  maxRequestImageBytes?: number
-  maxInlineRequestImageBytes?: number
-  requestImagePixelBudget?: number
-  requestImageMaxBytes?: number
-  models?: { id: string; imagePixelBudget?: number | 'low'; imageMaxBytes?: number }[]
-}
-
 interface Session {
   id: string
   header: { cwd?: string; origin?: string; parentSession?: string }
@@ -141,6 +132,9 @@ interface Context extends Pick<Services, 'llm' | 'tools' | 'attachments'> {
   inject(services: (keyof Services)[], apply: (ctx: Context) => void): unknown
   effect(start: () => () => void): unknown
   on(event: 'tools/execute', listener: (exec: Execution, next: () => Promise<ToolResult>) => unknown): unknown
-  on(event: 'tools/post-execute', listener: (exec: Execution, result: ToolResult, next: () => Promise<ToolDecision>) => unknown): unknown
+  on(
+    event: 'tools/post-execute',
+    listener: (exec: Execution, result: ToolResult, next: () => Promise<ToolDecision>) => unknown,
+  ): unknown
   on(event: string, listener: (...args: any[]) => unknown): unknown
 }

@@ -54,3 +54,13 @@ function oldFailure(message, args) {
   if (text === CANCELLED) return { ...askedIn(args), failure: { code: 'ABORTED', values: {} }, legacy: { measurement } }
   return { ...askedIn(args), legacy: { measurement, failure: { code, text, said } } }
 }
+
+/**
+ * A file of describe mode. Through 0.2.0 it held the text as the chat model got it, between two lines of ours.
+ * @param {string} content
+ * @returns {StoredDescription}
+ */
+export function storedDescription(content) {
+  const old = /^\[Image attachment=[^\n]*\n(.*?)( \[cut off here\])?\n\[End of image\]$/s.exec(content)
+  return old ? { text: old[1], cutOff: Boolean(old[2]) } : JSON.parse(content)
+}

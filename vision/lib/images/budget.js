@@ -29,7 +29,6 @@ export function storeBudget(ctx, maxPixels) {
 /** @param {Context} ctx @param {ModelInfo} route @returns {Budget} */
 export function routeBudget(ctx, { provider, id }) {
   const { llm } = ctx
-  /** @type {ImageSettings} */
   const settings = routeSettings(ctx, provider) ?? {}
   const configured = storeScales(ctx) && !llm.imageRequestTarget ? configuredLimits(settings, id) : {}
   const store = storeBudget(ctx, configured.pixels)
@@ -45,11 +44,13 @@ export function routeBudget(ctx, { provider, id }) {
   }
 }
 
-/** @param {ImageSettings} settings @param {string} id @returns {{pixels?: number, bytes?: number}} */
+/** @param {RouteSettings} settings @param {string} id @returns {{pixels?: number, bytes?: number}} */
 function configuredLimits(settings, id) {
   const isDeepSeeks = 'maxRequestFilesBytes' in settings
   if (!isDeepSeeks) return { pixels: settings.requestImagePixelBudget, bytes: settings.requestImageMaxBytes }
-  const model = settings.models?.find((each) => each.id === id)
+  /** @type {{id: string, imagePixelBudget?: number | 'low', imageMaxBytes?: number}[]} */
+  const models = settings.models ?? []
+  const model = models.find((each) => each.id === id)
   const { imagePixelBudget = DEEPSEEK.pixels, imageMaxBytes = DEEPSEEK.bytes } = model ?? {}
   return { pixels: imagePixelBudget === 'low' ? DEEPSEEK.lowPixels : imagePixelBudget, bytes: imageMaxBytes }
 }

@@ -27,7 +27,7 @@ export function withoutMetadata(data) {
 /** @param {Buffer} file */
 function* pngBlocks(file) {
   yield file.subarray(0, 8)
-  for (let at = 8, type = ''; type !== 'IEND' && at + 12 <= file.length; ) {
+  for (let at = 8, type = ''; type !== 'IEND' && at + 12 <= file.length;) {
     const chunk = file.subarray(at, (at += 12 + file.readUInt32BE(at)))
     type = textAt(chunk, 4, 4)
     if (PNG_KEPT.test(type)) yield chunk
@@ -39,7 +39,7 @@ function* pngBlocks(file) {
 /** @param {Buffer} file */
 function* jpegBlocks(file) {
   yield file.subarray(0, 2)
-  for (let at = nextMarker(file, 2); at < file.length && file[at + 1] !== JPEG.end; ) {
+  for (let at = nextMarker(file, 2); at < file.length && file[at + 1] !== JPEG.end;) {
     const [marker, end] = [file[at + 1], at + 2 + file.readUInt16BE(at + 2)]
     const next = nextMarker(file, end)
     const segment = file.subarray(at, marker === JPEG.scan ? next : end)
@@ -85,7 +85,7 @@ function* gifBlocks(file) {
 function cleanWebp(file) {
   const chunks = [file.subarray(0, 12)]
   let droppedFlags = WEBP_FLAGS.exif | WEBP_FLAGS.xmp
-  for (let at = 12; at + 8 <= Math.min(file.length, 8 + file.readUInt32LE(4)); ) {
+  for (let at = 12; at + 8 <= Math.min(file.length, 8 + file.readUInt32LE(4));) {
     const [type, length] = [textAt(file, at, 4), file.readUInt32LE(at + 4)]
     const chunk = file.subarray(at, (at += 8 + length + (length % 2)))
     if (WEBP_KEPT.test(type)) chunks.push(chunk)

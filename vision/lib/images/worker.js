@@ -17,7 +17,7 @@ const PROGRAM = `
   const { parentPort, workerData: { modules, name, args } } = process.getBuiltinModule('node:worker_threads')
   process.getBuiltinModule('node:module').registerHooks({
     resolve: (specifier) => ({ url: new URL(specifier, 'measure:/').href, shortCircuit: true }),
-    load: (url) => ({ format: 'module', source: modules.get(url), shortCircuit: true }),
+    load: (url) => ({ format: 'module', source: new Map(modules).get(url), shortCircuit: true }),
   })
   import('./index.js').then((measure) => parentPort.postMessage(measure[name](...args)))`
 
@@ -33,7 +33,11 @@ const PROGRAM = `
 export async function inWorker(name, { pictures, background: { shade } }, region, signal) {
   const bitmaps = pictures.map(({ width, height, data }) => ({ width, height, data }))
   const args = [...bitmaps, { region, background: [shade, shade, shade] }]
-  const worker = new Worker(PROGRAM, { eval: true, execArgv: [], workerData: { modules: new Map(MODULES), name, args } })
+  const worker = new Worker(PROGRAM, {
+    eval: true,
+    execArgv: [],
+    workerData: { modules: MODULES, name, args },
+  })
   try {
     return (await once(worker, 'message', { signal }))[0]
   } finally {

@@ -58,18 +58,22 @@ function shrinkOnTheWayIn(ctx, store) {
     if (!tooLarge && source.isPlain && data.length <= stock.maxImageBytes) return { ...image, data }
     const limit = tooLarge ? Math.min(MAX_SIDE, maxImageDimension) : side
     const scaled = source.open().resize(limit, limit, { fit: 'inside' })
-    return { ...image, ...(await withPixels(ctx, source, undefined, () => encode(scaled, source, stock.maxImageBytes))) }
+    return {
+      ...image,
+      ...(await withPixels(ctx, source, undefined, () => encode(scaled, source, stock.maxImageBytes))),
+    }
   }
 
   // An image is validated and then saved, and need be shrunk only once.
   /** @type {WeakMap<object, Promise<Encoded>>} */
   const shrunk = new WeakMap()
-  for (const method of /** @type {const} */ (['validateImage', 'saveImage'])) {
-    wrap(ctx, store, method, async (inner, image) => {
-      // What we cannot shrink goes on as it is, for the store to refuse in its own words.
-      const smaller = shrunk.get(image) ?? shrink(image).catch(() => image)
-      shrunk.set(image, smaller)
-      return inner(await smaller)
-    })
+  /** @template T @param {(image: Encoded) => Promise<T>} inner @param {Encoded} image */
+  async function withShrunk(inner, image) {
+    // What we cannot shrink goes on as it is, for the store to refuse in its own words.
+    const smaller = shrunk.get(image) ?? shrink(image).catch(() => image)
+    shrunk.set(image, smaller)
+    return inner(await smaller)
   }
+  wrap(ctx, store, 'validateImage', withShrunk)
+  wrap(ctx, store, 'saveImage', withShrunk)
 }

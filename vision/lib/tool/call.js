@@ -47,13 +47,15 @@ async function look(job, sources) {
   const route = await visionRoute(ctx, call.model, exec)
   evidence.model = `${route.provider}/${route.id}`
   const images = closeUpsToShow(evidence) ?? (await partsToShow(job, sources, route))
-  const earlier = call.followUp ? earlierCalls(session, evidence.images).filter(({ model, answer }) => model && answer) : []
+  const earlier = call.followUp
+    ? earlierCalls(session, evidence.images).filter(({ model, answer }) => model && answer)
+    : []
   const prompt = promptFor({ questions, structured, earlier, context: measurementPrompt(evidence) })
   const reply = await ask(ctx, { route, images, prompt, signal: exec.signal, sessionId: session?.id }, facts)
   evidence.answer = reply.answer
   evidence.usage = reply.usage
   evidence.notes.push(...(reply.notes ?? []))
-  if (structured) evidence.reading = parseReading(reply.answer, questions)
+  if (structured) evidence.reading = parseReading(reply.answer)
 }
 
 /** @param {Evidence} evidence */

@@ -29,7 +29,8 @@ export async function measure(job, sources) {
     })
     const measuring = async () => {
       if (pictures.length === 1) evidence.colours = await inWorker('mainColours', decoded, box, exec.signal)
-      else evidence.comparison = await toStore(job, await inWorker('compare', decoded, box, exec.signal), decoded, sources)
+      else
+        evidence.comparison = await toStore(job, await inWorker('compare', decoded, box, exec.signal), decoded, sources)
     }
     await Promise.all([...previews, measuring()])
   })
@@ -91,6 +92,10 @@ async function storeOne(ctx, part, { colour }) {
   const [, , width, height] = part.box
   const factor = part.zoomed ? enlargement({ width, height }, CLOSE_UP_SIDE) : 1
   const size = { width: width * factor, height: height * factor }
-  const options = { background: colour, maxBytes: Math.min(imageBytes, DEEPSEEK.bytes), minSide: part.zoomed ? MIN_SIDE : 1 }
+  const options = {
+    background: colour,
+    maxBytes: Math.min(imageBytes, DEEPSEEK.bytes),
+    minSide: part.zoomed ? MIN_SIDE : 1,
+  }
   return (await store(ctx, part, layout(size, fits, 1), options))[0]
 }

@@ -1,7 +1,7 @@
 // Words a call's evidence for the chat model.
 
-import { adviceFor } from '../model/advice.js'
-import { readingAsText } from '../model/prompt.js'
+import * as advice from '../model/advice.js' // TEMPORARY
+import { numbered } from '../model/prompt.js'
 import { PARAMETERS } from './arguments.js'
 import { coloursText, comparisonText } from './differences.js'
 
@@ -61,10 +61,11 @@ const NOTES = {
 /** @param {Context} ctx @param {Evidence} evidence */
 export function worded(ctx, evidence) {
   const { failure, reading, answer, steppedAside, images } = evidence
-  const notes = evidence.notes.map((note) => NOTES[note.code](/** @type {never} */ (note)))
+  const notes = evidence.notes.map((note) => /** @type {(note: Note) => string} */ (NOTES[note.code])(note))
   const measurement = measurementText(evidence)
   if (failure) {
-    const text = `${adviceFor(ctx, failure) ?? failureText(failure)}\n(code: ${failure.code})`
+    if (typeof failure.values === 'string') return { notes: [], answer: `${failure.values}\n(code: ${failure.code})` } // TEMPORARY
+    const text = `${advice.adviceFor?.(ctx, failure) ?? failureText(failure)}\n(code: ${failure.code})`
     if (!measurement) return { notes: [], answer: text }
     const stands = resultText({ notes, answer: measurement })
     return { notes: [], answer: `The question was not answered, but the measurement stands:\n${stands}\n\n${text}` }
@@ -76,10 +77,12 @@ export function worded(ctx, evidence) {
     return { notes, answer: `Your model takes images, so look yourself: ${way}. ${retry}` }
   }
   if (evidence.task === 'asFile') {
-    const lines = images.map(({ label, file }) => `${label} is now a file. Copy it with the shell to where you need it:\n${file}`)
+    const lines = images.map(
+      ({ label, file }) => `${label} is now a file. Copy it with the shell to where you need it:\n${file}`,
+    )
     return { notes, answer: lines.join('\n') }
   }
-  const reply = reading ? readingAsText(reading) : answer
+  const reply = reading ? readingText(reading) : answer
   return { notes, answer: [measurement, reply].filter(Boolean).join('\n\nThe vision model says:\n') }
 }
 
@@ -92,10 +95,27 @@ export function resultText({ notes, answer }) {
 export function measurementPrompt(evidence) {
   const text = measurementText(evidence)
   const legend = (evidence.comparison?.differences ?? []).flatMap(({ shownAs: number }, index) =>
-    number ? `Difference ${index + 1}: Image ${number} is from the first picture, Image ${number + 1} from the second.` : [],
+    number
+      ? `Difference ${index + 1}: Image ${number} is from the first picture, Image ${number + 1} from the second.`
+      : [],
   )
   if (legend.length > 0) legend.unshift('The images are close-ups, in pairs. Say in words what changed in each pair.')
   return text && ['Arithmetic on the pixels found this:', text, ...legend].join('\n')
+}
+
+/** @param {Reading} reading */
+function readingText({ summary, answers, text, uncertainties }) {
+  // Indented, so that a list inside one answer is not taken for the next answers.
+  const list = numbered(answers.map((answer) => answer.replaceAll('\n', '\n   ')))
+  const sections = {
+    Summary: summary,
+    Answers: list,
+    'Text in the image': text,
+    Uncertainties: uncertainties.join('\n'),
+  }
+  return Object.entries(sections)
+    .map(([title, body]) => `${title}:\n${body || '(none)'}`)
+    .join('\n\n')
 }
 
 /** @param {Evidence} evidence */

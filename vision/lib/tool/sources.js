@@ -83,7 +83,8 @@ async function readFile(ctx, exec, name) {
   const path = await spellingOnDisk(files, pathOf(name), { cwd, signal })
   const target = await files.resolve(path, { cwd, signal })
   const stats = await files.stat(target, signal)
-  if (!stats && isInPrivateTemp(ctx, exec, path)) throw new Failure('UNREADABLE', { cause: 'PRIVATE_TEMP', label: name })
+  if (!stats && isInPrivateTemp(ctx, exec, path))
+    throw new Failure('UNREADABLE', { cause: 'PRIVATE_TEMP', label: name })
   if ((stats?.size ?? 0) > MAX_BYTES) throw tooLarge(name)
   return { ...loaded(await files.readBytes(target, signal, MAX_BYTES), name), path }
 }
@@ -106,7 +107,8 @@ async function spellingOnDisk(files, path, options) {
 /** @param {Context} ctx @param {Execution} exec @param {string} path */
 function isInPrivateTemp(ctx, { agent }, path) {
   // On Linux, DSH's sandbox mounts an empty /tmp for each command.
-  const policy = agent && process.platform === 'linux' ? ctx.get('sandboxPolicy')?.resolve({ session: agent.session }) : undefined
+  const policy =
+    agent && process.platform === 'linux' ? ctx.get('sandboxPolicy')?.resolve({ session: agent.session }) : undefined
   return policy?.mode === 'workspace-write' && path.startsWith('/tmp/') && !path.startsWith(`${policy.workspaceRoot}/`)
 }
 
