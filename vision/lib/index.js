@@ -10,9 +10,12 @@ import { watchTurns } from './status/turns.js'
 export const name = 'dsh-patcher-vision'
 const MOUNTED = Symbol.for(name)
 
-/** It waits for no service, so that it can report a DSH whose services did not start. @param {Context} ctx */
+/**
+ * Waits for no service, so that it can report on a DSH whose services did not start.
+ * @param {Context} ctx
+ */
 export function apply(ctx) {
-  // Mounted twice, by our row and as a bundle. A second registration of the tool would stop the boot.
+  // The plugin can be mounted twice, by our row and as a bundle. A second registration of the tool would stop the boot.
   if (Reflect.has(globalThis, MOUNTED)) return
   ctx.effect(() => {
     Reflect.set(globalThis, MOUNTED, true)
@@ -34,7 +37,7 @@ export function apply(ctx) {
   })
 }
 
-/** On a release that we have never seen, DSH without vision is better than no DSH. @param {Context} ctx @param {() => void} start */
+/** @param {Context} ctx @param {() => void} start */
 function withoutStoppingDsh(ctx, start) {
   try {
     start()

@@ -1,12 +1,12 @@
-// The plugin's own small files. Only the user may read them.
+// Atomic writes of the plugin's own files, which only the user may read. They are synchronous, so two cannot interleave.
 
 import { mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs'
 import { dirname } from 'node:path'
 
 const RENAME_TRIES = 10
-const RENAME_PAUSE_MS = 20
+const RETRY_DELAY_MS = 20
 
-/** By rename, so that no reader sees half of it. Nothing is awaited, so two writes cannot interleave. @param {string} file @param {string | Uint8Array} content */
+/** @param {string} file @param {string | Uint8Array} content */
 export function replaceFile(file, content) {
   const temporary = `${file}.${process.pid}.tmp`
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 })
@@ -18,7 +18,7 @@ export function replaceFile(file, content) {
       } catch (error) {
         // Windows refuses for as long as another process is reading the file.
         if (process.platform !== 'win32' || tries === RENAME_TRIES) throw error
-        Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, RENAME_PAUSE_MS)
+        Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, RETRY_DELAY_MS)
       }
     }
   } finally {

@@ -5,12 +5,12 @@ import { readChoices } from '../host/choices.js'
 import { imagesIn } from '../host/conversation.js'
 import { describe } from './describe.js'
 import { isTextOnly, modelInfo } from '../host/models.js'
-import { PROBE, tryImage } from './probe.js'
+import { PROBE, probe } from './probe.js'
 import { behindProxy, wrap } from '../host/wrap.js'
 
 /** The patches in DSH's files do nothing but ask the object under this name. */
 const HOOK = Symbol.for('dsh-patcher')
-/** Set by a patched gate as its code loads, so they tell what runs and not what is on disk. */
+// A patched gate sets its symbol when its code loads, so these tell what runs and not what is on disk.
 const ADMISSION_PATCHED = Symbol.for('dsh-patcher.admission')
 const ACP_PATCHED = Symbol.for('dsh-patcher.acp')
 
@@ -23,10 +23,9 @@ export function enablePaste(ctx) {
   })
   const hook = {
     pointsFor: () => swapsImages,
-    /** An image that reached a text-only adapter would fail every later turn. @param {ModelInfo} info */
-    admits: (info) => swapsImages && isTextOnly(info) && readChoices(ctx).paste,
-    /** @param {ModelRequest} request */
-    project: (request) => project(ctx, request),
+    // An image that reached a text-only adapter would fail every later turn.
+    admits: (/** @type {ModelInfo} */ info) => swapsImages && isTextOnly(info) && readChoices(ctx).paste,
+    project: (/** @type {ModelRequest} */ request) => project(ctx, request),
   }
   ctx.effect(() => {
     Reflect.set(globalThis, HOOK, hook)
@@ -34,35 +33,35 @@ export function enablePaste(ctx) {
   })
   openAtRunTime(ctx, hook.admits)
 
-  const runTrial = async () => {
-    swapsImages = (await tryImage(ctx)).modelGets !== 'image'
-    return tryImage(ctx) // admission has just learnt whether it may open
+  const runProbe = async () => {
+    swapsImages = (await probe(ctx)).modelGets !== 'image'
+    return probe(ctx) // again, since the first result decides whether the gate opens
   }
-  let trial = runTrial().catch(() => undefined)
+  let probed = runProbe().catch(() => undefined)
   const wasOnAtLoad = readChoices(ctx).paste
   let pasteWasOn = wasOnAtLoad
   return async (afresh) => {
     const on = readChoices(ctx).paste
-    if (afresh || on !== pasteWasOn) trial = trial.then(runTrial).catch(() => undefined)
+    if (afresh || on !== pasteWasOn) probed = probed.then(runProbe).catch(() => undefined)
     pasteWasOn = on
-    const { looksTextOnly = true, modelGets = 'nothing' } = (await trial) ?? {}
+    const { looksTextOnly = true, modelGets = 'nothing' } = (await probed) ?? {}
     const patched = gateIsPatched(ctx)
-    const offered = wasOnAtLoad || !servesAcp(ctx)
+    const offered = wasOnAtLoad || !servesAcp(ctx) // ACP tells its client only once whether it takes images
     return { on, offered, patched, modelGets, admitted: patched ? on && swapsImages : !looksTextOnly }
   }
 }
 
 /** @param {Context} ctx */
-function servesAcp(ctx) {
-  return [...ctx.registry.values()].some((plugin) => plugin.name === 'acp')
-}
+const servesAcp = (ctx) => [...ctx.registry.values()].some((plugin) => plugin.name === 'acp')
 
 /** @param {Context} ctx */
-function gateIsPatched(ctx) {
-  return Reflect.has(globalThis, servesAcp(ctx) ? ACP_PATCHED : ADMISSION_PATCHED)
-}
+const gateIsPatched = (ctx) => Reflect.has(globalThis, servesAcp(ctx) ? ACP_PATCHED : ADMISSION_PATCHED)
 
-/** Where the gate is not patched, it is told that the model is not text-only. @param {Context} ctx @param {(info: ModelInfo) => boolean} admits */
+/**
+ * Opens a gate that is not patched, by hiding from it that the model is text-only.
+ * @param {Context} ctx
+ * @param {(info: ModelInfo) => boolean} admits
+ */
 function openAtRunTime(ctx, admits) {
   const inMcpTool = new AsyncLocalStorage()
   ctx.on('tools/execute', (exec, next) => inMcpTool.run(exec.name.startsWith('mcp__'), next))
@@ -94,12 +93,13 @@ async function project(ctx, request) {
   return { ...request, messages }
 }
 
-/** It depends on the attachment alone, so that prompt caches hold. @param {ImageRef} ref */
+/** @param {ImageRef} ref */
 function pointer({ attachmentId, width, height }) {
+  // It depends on the attachment alone, so that prompt caches hold.
   return `[Image attachment=${attachmentId} (${width}x${height}). You cannot see it: call deepseek_vision with this id as image_path.]`
 }
 
-/** @param {Block[]} blocks @param {string[]} texts one for each image, in order; used up @returns {Block[]} */
+/** @param {Block[]} blocks @param {string[]} texts one is taken for each image, in order @returns {Block[]} */
 function swapImages(blocks, texts) {
   return blocks.map((block) => {
     if (block.type === 'image') return { type: 'text', text: texts.shift() }

@@ -1,4 +1,5 @@
-// Finds out what happens to a pasted image by trying one, on a text-only model that exists for a moment and calls no one.
+// Tests the paste path: sends an image to a temporary text-only model, which calls no server, and sees what arrives.
+// The request goes the way of a real turn, through whatever other plugins have wrapped or replaced.
 
 import { imagesIn } from '../host/conversation.js'
 import { isTextOnly } from '../host/models.js'
@@ -7,8 +8,8 @@ export const PROBE = 'dsh-patcher-probe'
 const MODEL = { provider: PROBE, id: PROBE, name: PROBE, inputModalities: ['text'] }
 const IMAGE = { attachmentId: `sha256:${'0'.repeat(64)}`, mediaType: 'image/png', bytes: 1, width: 1, height: 1 }
 
-/** It goes the way of a real turn, through whatever other plugins have wrapped or replaced. @param {Context} ctx @returns {Promise<Trial>} */
-export async function tryImage(ctx) {
+/** @param {Context} ctx */
+export async function probe(ctx) {
   /** @type {Block[]} */
   let received = [{ type: 'image', attachment: IMAGE }]
   const message = { id: PROBE, role: 'user', source: { kind: 'user' }, content: received }
@@ -34,7 +35,7 @@ export async function tryImage(ctx) {
   }
 }
 
-/** @param {Block[]} blocks @returns {Trial['modelGets']} */
+/** @param {Block[]} blocks */
 function whatArrived(blocks) {
   if (imagesIn(blocks).length > 0) return 'image'
   const text = blocks.map((block) => block.text).join()
