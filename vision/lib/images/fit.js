@@ -66,7 +66,7 @@ export async function store(ctx, part, { size, tiles }, { background, maxBytes, 
   const isUnchanged = !part.zoomed && tiles.length === 1 && size.width === source.width && size.height === source.height
   const isSendable = source.format === 'png' && source.isPlain && !source.hasAlpha && source.notes.length === 0
   if (isUnchanged && isSendable && source.bytes.length <= maxBytes && Math.min(size.width, size.height) >= minSide)
-    return [await save(ctx, { data: withoutMetadata(source.bytes), mediaType: 'image/png' })]
+    return [await save(ctx, { data: await withoutMetadata(ctx, source.bytes), mediaType: 'image/png' })]
 
   const scaled = openPart(part).flatten({ background }).resize(size.width, size.height, { fit: 'fill' })
   const { data, info } = await scaled.raw({ depth: 'uchar' }).toBuffer({ resolveWithObject: true })

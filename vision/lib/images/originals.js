@@ -6,7 +6,7 @@ import { join } from 'node:path'
 import { inHome } from '../host/choices.js'
 import { replaceFile } from '../host/files.js'
 import { withoutMetadata } from './metadata.js'
-import { hostSharp, queued } from './sharp.js'
+import { hostSharp } from './sharp.js'
 
 const MAX_FOLDER_BYTES = 500_000_000
 /** A file without this suffix was stored by 0.2.0, with its metadata. */
@@ -21,11 +21,11 @@ const pathOf = (ctx, ref) => join(folderOf(ctx), ref.attachmentId.replace(/\W/g,
 /** @param {Context} ctx @param {ImageRef} ref @param {Uint8Array} pasted what DSH was given to store */
 export async function keepOriginal(ctx, ref, pasted) {
   try {
-    const data = withoutMetadata(pasted)
-    if (!ref.originalDimensions && [pasted.length, data.length].includes(ref.bytes)) return
+    if (!ref.originalDimensions && ref.bytes === pasted.length) return
+    const data = await withoutMetadata(ctx, pasted)
     // DSH gives two GIFs with the same first frame one id. Then neither is its original, and an empty file says so.
     const earlier = await readOriginal(ctx, ref)
-    const isAmbiguous = earlier && !earlier.equals(data) && !(await samePixels(ctx, earlier, data))
+    const isAmbiguous = earlier && !(await samePixels(ctx, earlier, data))
     replaceFile(pathOf(ctx, ref) + CLEAN, isAmbiguous ? '' : data)
     await rm(pathOf(ctx, ref), { force: true })
     dropOldest(folderOf(ctx))
@@ -47,7 +47,7 @@ export async function cleanOldOriginals(ctx) {
   for (const path of names.filter((name) => !name.includes(CLEAN)).map((name) => join(folderOf(ctx), name))) {
     try {
       const [data, { mtime }] = await Promise.all([readFile(path), stat(path)])
-      replaceFile(path + CLEAN, data.length > 0 ? withoutMetadata(data) : '')
+      replaceFile(path + CLEAN, data.length > 0 ? await withoutMetadata(ctx, data) : '')
       await Promise.all([rm(path), utimes(path + CLEAN, mtime, mtime)])
     } catch {
       // The next start tries again.
@@ -59,7 +59,7 @@ export async function cleanOldOriginals(ctx) {
 async function samePixels(ctx, one, other) {
   const pixels = (/** @type {Buffer} */ file) =>
     hostSharp(ctx)(file, { animated: true, autoOrient: true }).ensureAlpha().raw().toBuffer()
-  return queued('originals', undefined, async () => (await pixels(one)).equals(await pixels(other))).catch(() => false)
+  return other.equals(one) || (one.length > 0 && (await pixels(one)).equals(await pixels(other)))
 }
 
 /** @param {string} folder */

@@ -54,7 +54,7 @@ function shrinkOnTheWayIn(ctx, store) {
     if (Object.entries(over).some(([limit, isOver]) => isOver && limit in setByUser)) return image
 
     const tooLarge = over.maxImageDimension || over.maxImagePixels
-    const data = withoutMetadata(image.data)
+    const data = await withoutMetadata(ctx, image.data)
     if (!tooLarge && source.isPlain && data.length <= stock.maxImageBytes) return { ...image, data }
     const limit = tooLarge ? Math.min(MAX_SIDE, maxImageDimension) : side
     const scaled = source.open().resize(limit, limit, { fit: 'inside' })

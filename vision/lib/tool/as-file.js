@@ -7,15 +7,16 @@ import { replaceFile } from '../host/files.js'
 import { MAX_SIDE } from '../images/budget.js'
 import { withoutMetadata } from '../images/metadata.js'
 
-/** @param {Job} job @param {Source} source @param {Picture} picture @returns {string} its path for the agent's shell */
-export function asFile({ ctx, evidence }, source, { id, label, ref }) {
+/** @param {Job} job @param {Source} source @param {Picture} picture @returns {Promise<string>} its path for the agent's shell */
+export async function asFile({ ctx, evidence }, source, { id, label, ref }) {
   if (!ref) throw new Failure('BAD_ARGUMENTS', { cause: 'NOT_ATTACHED', label })
   const file = inHome(ctx, 'dsh-patcher', 'files', `${id.replace('sha256:', '').slice(0, 16)}.${source.format}`)
   const files = ctx.get('fs')
   const path = files?.processPathFromHostPath ? files.processPathFromHostPath(file) : file
   if (!path) throw new Failure('UNREADABLE', { cause: 'REMOTE_WORKSPACE', label })
+  const data = await withoutMetadata(ctx, source.bytes) // it may be about to be published
   try {
-    replaceFile(file, withoutMetadata(source.bytes)) // it may be about to be published
+    replaceFile(file, data)
     chmodSync(file, 0o644) // a copy inherits the mode, and must be servable; the folder is private
   } catch (error) {
     throw new Failure('NOT_STORED', { detail: messageOf(error) })

@@ -32,7 +32,7 @@ export async function carryOut(job) {
   for (const [index, picture] of pictures.entries()) {
     const source = await bestCopy(ctx, picture, { svgSide })
     Object.assign(evidence.images[index], source.named)
-    if (call.asFile) evidence.images[index].file = asFile(job, source, picture)
+    if (call.asFile) evidence.images[index].file = await asFile(job, source, picture)
     sources.push(source)
   }
   if (call.measure) await measure(job, sources)

@@ -10,6 +10,7 @@ const sized = ({ width, height }) => `${width}x${height}`
 /** @param {number[]} numbers */
 const list = (numbers) => `[${numbers.join(', ')}]`
 
+const DOWNLOAD_FIRST = 'Download the file first and give its path.'
 const SVG_PARTS = {
   html: 'HTML, such as the labels of a Mermaid chart',
   colours: 'colours given by var() or oklch(), which come out black',
@@ -56,6 +57,57 @@ const NOTES = {
     shifts.map(({ number, by }) => ` At the pasted size, line ${number} is shift=${list(by)}.`).join(''),
   CLOSE_UPS: ({ count, total }) =>
     `The vision model was shown ${count < total ? `the first ${count} differences` : 'each difference'}, as a pair of close-ups.`,
+}
+
+/**
+ * @typedef {KnownImages & Record<'label' | 'detail' | 'name', string> & {names: string[], size: Size, box: Box} &
+ *   Record<'limit' | 'status' | 'questions' | 'characters', number>} FailureFields
+ * @typedef {{[Code in keyof ToolFailures]: ToolFailures[Code] extends {cause: infer Cause} ? Cause : Code}} Causes
+ */
+
+/** @type {Record<Causes[keyof Causes] | 'HEIC', (values: FailureFields) => string>} by cause, or else by code */
+const FAILURES = {
+  UNKNOWN_ARGUMENT: ({ names }) =>
+    `There is no argument ${names.join(' or ')}, so nothing was done. The arguments are ` +
+    `${Object.keys(PARAMETERS.properties).join(', ')}. To crop or zoom, use region=[x, y, width, height].`,
+  WRONG_TYPE: ({ name }) => ARGUMENT_RULES[name] ?? `${name} must be true or false.`,
+  TOO_MANY_QUESTIONS: ({ questions, characters }) =>
+    `One call takes at most ${questions} questions and ${characters.toLocaleString('en')} characters. Split them up.`,
+  AS_FILE_LOOKS: () => 'as_file only copies the whole image. Call again without region, measure and question.',
+  MEASURE_TAKES_TWO: () => 'measure takes one image, or two. Give one in compare_with for each call.',
+  NOT_ATTACHED: ({ label }) => `as_file is for this conversation's images, and ${label} is not one. Use the shell.`,
+  REGION_OUTSIDE: ({ box, label, size }) =>
+    `The region ${list(box)} lies outside ${label} (${sized(size)}). Give [x, y, width, height] from the top left.`,
+  NO_IMAGE: () => 'This conversation holds no image. Give a path or a URL.',
+  UNKNOWN_ID: (values) => `No image in this conversation has the id ${values.label}. ${listing(values)}`,
+  AMBIGUOUS_ID: (values) => `${values.label} is the start of several ids. ${listing(values)}`,
+  FILE({ label, detail, ...images }) {
+    const hasEscape = /\p{Cc}/u.test(label) // in JSON, the \n of C:\new is a line break
+    return `Cannot read ${label}: ${detail}. ${hasEscape ? 'Write it with forward slashes.' : 'Check the path.'} ${listing(images)}`
+  },
+  PRIVATE_TEMP: ({ label }) =>
+    `Cannot read ${label}. The shell's sandbox gives each command a private temp folder, which is gone when the ` +
+    'command ends. Save the file in the workspace, and give that path.',
+  STORED_COPY: ({ label }) => `DSH's stored copy of ${label} is gone or damaged. Ask the user to paste it again.`,
+  DATA_URL: () => 'The data URL is malformed. Write it as data:image/png;base64,...',
+  REMOTE_WORKSPACE: () => "This workspace cannot reach DSH's files. Ask the user to add the image to it.",
+  NOT_AN_IMAGE: ({ label }) => `${label} is not a PNG, JPEG, WebP, GIF, TIFF, AVIF or SVG image. Convert it first.`,
+  HEIC: ({ label }) =>
+    `${label} is a HEIC photo, which DSH cannot decode. Convert it, on a Mac with \`sips -s format jpeg IN --out OUT\`.`,
+  BAD_IMAGE: ({ label, detail }) => `${label} could not be read (${detail}). It may be damaged: save it again.`,
+  BYTES: ({ label, limit }) => `${label} is over the limit of ${limit / 1e6} MB. Give the path of a smaller copy.`,
+  PIXELS: ({ label, limit }) => `${label} has more than ${limit / 1e6} million pixels. Crop it first.`,
+  BUDGET: ({ label, limit }) => `${label} does not fit in DSH's ${limit} bytes. Send fewer images, or a region.`,
+  TOO_MANY_IMAGES: ({ limit }) => `One call takes at most ${limit} images. Split it into several.`,
+  STATUS: ({ detail }) => `The server answered ${detail}. Check the URL.`,
+  NETWORK: ({ detail }) => `The URL could not be fetched (${detail}). Check it. ${DOWNLOAD_FIRST}`,
+  TIMEOUT: ({ detail }) => `The URL gave no complete answer in ${detail} s. ${DOWNLOAD_FIRST}`,
+  REDIRECTS: ({ detail }) => `The URL redirects more than ${detail} times. Give the final address.`,
+  NOT_HTTP: () => 'The URL leads to one that is not http(s).',
+  PROXY: ({ detail }) => `Node ${detail} would bypass the proxy. ${DOWNLOAD_FIRST}`,
+  DOWNLOAD_DENIED: ({ status }) => `The server answered ${status}: it wants a login. ${DOWNLOAD_FIRST}`,
+  NOT_STORED: ({ detail }) => `The image could not be stored (${detail}). Ask the user to check the disk.`,
+  INTERNAL: ({ detail }) => `The tool failed unexpectedly (${detail}). Tell the user.`,
 }
 
 /** @param {Context} ctx @param {Evidence} evidence */
@@ -127,92 +179,8 @@ function measurementText({ comparison, colours, images }) {
 
 /** @param {FailureData} failure one that tool/ or images/ raised */
 function failureText({ code, values }) {
-  switch (code) {
-    case 'BAD_ARGUMENTS':
-      return badArguments(values)
-    case 'NO_IMAGE':
-      return 'This conversation holds no image. Give a path or a URL.'
-    case 'UNKNOWN_ID':
-      return `No image in this conversation has the id ${values.label}. ${listing(values)}`
-    case 'AMBIGUOUS_ID':
-      return `${values.label} is the start of several ids. ${listing(values)}`
-    case 'UNREADABLE':
-      return unreadable(values)
-    case 'NOT_AN_IMAGE':
-      return values.cause
-        ? `${values.label} is a HEIC photo, which DSH cannot decode. Convert it to JPEG, on a Mac with \`sips -s format jpeg IN --out OUT\`.`
-        : `${values.label} is not a PNG, JPEG, WebP, GIF, TIFF, AVIF or SVG image, so it was not sent. Convert it first.`
-    case 'BAD_IMAGE':
-      return `${values.label} could not be read (${values.detail}). It may be damaged: save it again.`
-    case 'TOO_LARGE':
-      return {
-        BYTES: `${values.label} is larger than the limit of ${values.limit / 1e6} MB. Make a smaller copy and give its path.`,
-        PIXELS: `${values.label} has more than ${values.limit / 1e6} million pixels. Crop it first.`,
-        BUDGET: `${values.label} does not fit in the ${Math.floor(values.limit / 1e3)} kB that DSH allows it. Send fewer images, or a region.`,
-      }[values.cause]
-    case 'TOO_MANY_IMAGES':
-      return `One call takes at most ${values.limit} images. Split it into several.`
-    case 'DOWNLOAD':
-      return {
-        STATUS: `The server answered ${values.detail}. Check the URL.`,
-        NETWORK: `The URL could not be fetched (${values.detail}). Check it, or download the file and give its path.`,
-        TIMEOUT: `The URL gave no complete answer in ${values.detail} s. Download the file and give its path.`,
-        REDIRECTS: `The URL redirects more than ${values.detail} times. Give the final address.`,
-        NOT_HTTP: 'The URL leads to one that is not http(s).',
-        PROXY: `Node ${values.detail} would bypass the proxy. Download the file first and give its path.`,
-      }[values.cause]
-    case 'DOWNLOAD_DENIED':
-      return `The server answered ${values.status}: it wants a login. Download the file first and give its path.`
-    case 'NOT_STORED':
-      return `The image could not be stored (${values.detail}). Ask the user to check the disk.`
-    default:
-      return `The tool failed unexpectedly (${'detail' in values ? values.detail : code}). Tell the user.`
-  }
-}
-
-/** @param {ToolFailures['BAD_ARGUMENTS']} values */
-function badArguments(values) {
-  switch (values.cause) {
-    case 'UNKNOWN_ARGUMENT':
-      return (
-        `There is no argument ${values.names.join(' or ')}, so nothing was done. The arguments are ` +
-        `${Object.keys(PARAMETERS.properties).join(', ')}. To crop or zoom, use region=[x, y, width, height].`
-      )
-    case 'WRONG_TYPE':
-      return ARGUMENT_RULES[values.name] ?? `${values.name} must be true or false.`
-    case 'TOO_MANY_QUESTIONS':
-      return `One call takes at most ${values.questions} questions and ${values.characters.toLocaleString('en')} characters. Split them over several calls.`
-    case 'AS_FILE_LOOKS':
-      return 'as_file gives the whole image and does not look at it. Call again without region, measure and question.'
-    case 'MEASURE_TAKES_TWO':
-      return 'measure takes one image, or two. Give one in compare_with for each call.'
-    case 'NOT_ATTACHED':
-      return `as_file is for this conversation's images, and ${values.label} is not one. Use it as it is, or download it with the shell.`
-    case 'REGION_OUTSIDE':
-      return `The region ${list(values.box)} lies outside ${values.label} (${sized(values.size)}). Give [x, y, width, height] in pixels, from the top left corner.`
-  }
-}
-
-/** @param {ToolFailures['UNREADABLE']} values */
-function unreadable(values) {
-  switch (values.cause) {
-    case 'STORED_COPY':
-      return `DSH's stored copy of ${values.label} is gone or damaged. Ask the user to paste it again.`
-    case 'DATA_URL':
-      return 'The data URL is malformed. Write it as data:image/png;base64,...'
-    case 'REMOTE_WORKSPACE':
-      return "This workspace cannot reach DSH's files. Ask the user to add the image to it."
-    case 'PRIVATE_TEMP':
-      return (
-        `Cannot read ${values.label}. The shell's sandbox gives each command a private temp folder, which is gone ` +
-        'when the command ends. Save the file in the workspace, and give that path.'
-      )
-    case 'FILE': {
-      // In JSON, the \n of C:\new is a line break.
-      const advice = /\p{Cc}/u.test(values.label) ? 'Write the path with forward slashes.' : 'Check the path.'
-      return `Cannot read ${values.label}: ${values.detail}. ${advice} ${listing(values)}`
-    }
-  }
+  const key = /** @type {keyof typeof FAILURES} */ (('cause' in values && values.cause) || code)
+  return FAILURES[key](/** @type {FailureFields} */ (values))
 }
 
 /** @param {KnownImages} images */
