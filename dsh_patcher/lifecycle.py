@@ -13,14 +13,14 @@ from dsh_patcher.files import locks
 from dsh_patcher.files.access import writable
 from dsh_patcher.files.transaction import Outdated, Plan
 from dsh_patcher.gates import patches
-from dsh_patcher.profile import plugin, stored
-from dsh_patcher.profile.config import DEEPSEEK, Config
+from dsh_patcher.profile import legacy, plugin, stored
+from dsh_patcher.profile.config import DEEPSEEK_PROVIDERS, Config
 from dsh_patcher.profile.keys import find_key
 from dsh_patcher.profile.stored import Choices, Record
 from dsh_patcher.refusal import Refusal
 from dsh_patcher.route.catalog import Catalog
 from dsh_patcher.route.choice import Chooser
-from dsh_patcher.route.inherit import homes_choice
+from dsh_patcher.route.inherit import inherited_choice
 from dsh_patcher.route.options import RouteOptions
 from dsh_patcher.route.routes import Routes
 from dsh_patcher.site import Site
@@ -33,14 +33,16 @@ class Options(NamedTuple):
     mode: str | None = None
     patches: bool | None = None
     row: bool | None = None
+    allow: tuple[str, ...] = ()
+    disallow: tuple[str, ...] = ()
 
 
 def carry_out(home: Home, make_plan: Callable[[], Plan], dry_run: bool = False) -> Plan:
     if dry_run:
         return make_plan()
-    # People run install before every launch, and a run with nothing to write need not wait for the lock or load it.
+    # People run install before every launch, so a run with nothing to write takes no lock.
     plan = None
-    with suppress(Refusal):  # it may have seen another run's work half done, so it is asked again under the lock
+    with suppress(Refusal):  # it may have seen another run's work half done, so plan again under the lock
         plan = make_plan()
     with nullcontext() if plan and not plan.changes else locks.exclusive(home.root):
         for attempts_left in reversed(range(5)):  # another run, or DSH, may write between our read and our write
@@ -74,15 +76,17 @@ def plan_install(site: Site, options: Options) -> Plan:
     if options.patches is None and choices.patches:  # the profiles share DSH's files, so one refusal holds for all
         choices.patches = all(stored.load(other.choices, Choices).patches for other in home.other_profiles())
 
-    is_first = not record.hosts
-    with patches.surveying(site.host, expects_edits=is_first) if choices.patches else nullcontext() as survey:
-        plugin.refuse_same_tool(config)
-        wants_row = (choices.row or plugin.has_row(config)) and not plugin.mounted_by_user(config)
-        if wants_row or plugin.has_users_row(config):
-            plugin.plan_files(plan, home)
-        routes = Routes(plan, config, record, site.host.reads_settings_file)
-        stored.save(plan, home.choices, _plan_route(site, routes, options.route, choices))
-        plugin.plan_row(plan, config, wants_row)
+    survey = patches.survey(site.host) if choices.patches else None
+    plugin.refuse_same_tool(config)
+    wants_row = (choices.row or plugin.has_row(config)) and not plugin.mounted_by_user(config)
+    if wants_row or plugin.has_users_row(config):
+        plugin.plan_files(plan, home)
+    legacy.upgrade_keyless_routes(plan, config, record.routes)
+    catalog = _catalog(site, config)
+    _plan_route(site, catalog, Routes(plan, config, record, site.host.reads_settings_file), options.route, choices)
+    choices.allow = _allowed(catalog, choices.allow, options)
+    stored.save(plan, home.choices, choices)
+    plugin.plan_row(plan, config, wants_row)
     _plan_patches(plan, site.host, record, survey)
     _plan_record(plan, home, record)
     return plan
@@ -110,35 +114,45 @@ def _plan_patches(plan: Plan, host: Host, record: Record, survey: patches.Survey
         patches.plan_revert(plan, host)
 
 
-def _plan_route(site: Site, routes: Routes, wish: RouteOptions, choices: Choices) -> Choices:
-    """Returns the choices with the route in them. A route that we wrote earlier stays: the user may chat on it."""
+def _catalog(site: Site, config: Config) -> Catalog:
     # A DSH that started before an upgrade knows the models of the release before.
     upgraded = any(site.host.replaced_since(server.started) for server in site.running_this_profile)
     reports = [] if upgraded else [report for report in site.ask_running() if report.loaded]
-    catalog = Catalog(site.host, routes.config, next(iter(reports), None))
-    routes.mend_keyless()
-    earlier = choices
-    if not choices.provider and not wish.provider:
-        earlier = homes_choice(catalog, routes)
+    return Catalog(site.host, config, next(iter(reports), None))
+
+
+def _plan_route(site: Site, catalog: Catalog, routes: Routes, options: RouteOptions, choices: Choices) -> None:
+    """Plans the route, and sets it in `choices`. A route that we wrote earlier stays: the user may chat on it."""
+    earlier = choices if choices.provider or options.provider else inherited_choice(catalog, routes)
+    wanted = options.provider or earlier.provider
+    if not routes.our_entry(wanted):
+        routes.carry_over(wanted)
 
     def has_key(variable: str) -> bool:
         return find_key(variable, site.home, site.host, site.running) is not None
 
-    route = Chooser(catalog, routes, wish, earlier, has_key).choose()
+    route = Chooser(catalog, routes, options, earlier, has_key).choose()
     if route.entry:
         routes.put(route.provider, route.entry)
     unchanged = (route.provider, route.model) == (earlier.provider, earlier.model)
-    named = bool(wish.model) or (unchanged and earlier.named)
-    checked_on = earlier.checked_on if unchanged else ""
-    chosen = replace(choices, provider=route.provider, model=route.model, named=named, checked_on=checked_on)
-    if route.provider == DEEPSEEK and catalog.offers(chosen):
-        chosen.checked_on = catalog.release
-    return chosen
+    choices.named = bool(options.model) or (unchanged and earlier.named)
+    choices.provider, choices.model = route.provider, route.model
+
+
+def _allowed(catalog: Catalog, earlier: list[str], options: Options) -> list[str]:
+    """No refusal repeats the name, which could be a key given by mistake."""
+    if not all(map(catalog.may_have, options.allow)):
+        known = ", ".join(filter(catalog.has, [*DEEPSEEK_PROVIDERS, *catalog.config.routes]))
+        raise Refusal(f"--allow takes the name of a provider that DSH has, such as {known}.")
+    if earlier and not set(options.disallow) <= set(earlier):
+        raise Refusal(f"--disallow takes the name of a provider that is allowed: {', '.join(earlier)}.")
+    return sorted({*earlier, *options.allow} - set(options.disallow))
 
 
 def plan_revert(site: Site) -> Plan:
     plan = Plan()
-    for profile in site.home.installed_profiles():  # they share the patches
+    plugin_only = [site.home] if plugin.mounted_by_user(Config(site.home)) else []
+    for profile in site.home.installed_profiles() + plugin_only:  # they share the patches
         stored.save(plan, profile.choices, replace(stored.load(profile.choices, Choices, plan), paste=False))
     for host in site.patched_hosts():
         patches.plan_revert(plan, host)
@@ -149,15 +163,15 @@ def plan_uninstall(site: Site) -> Plan:
     home, plan = site.home, Plan()
     config = Config(home, plan)
     plugin.plan_row(plan, config, wanted=False)
-    Routes(plan, config, stored.load(home.record, Record, plan)).release_all()
+    Routes(plan, config, stored.load(home.record, Record, plan)).remove_all()
+    plugin.plan_remove_copies(plan, config)
+    plan.write(home.ours / f"{home.profile}.failures.json", None)
     if home.other_profiles():
         plan.write(home.choices, None)
         return plan
 
     for host in site.patched_hosts():
         patches.plan_revert(plan, host)
-    if not plugin.has_users_row(config):  # a row without its files would stop the boot
-        plugin.plan_remove_files(plan, home.plugin_dir)
     for path in (home.root / name for name in stored.load(home.record, Record, plan).created):
         if path.is_dir():
             plan.empty_folders.append(path)
@@ -169,6 +183,8 @@ def plan_uninstall(site: Site) -> Plan:
     plan.write(home.trace, None)
     # A running DSH removes its own report as it unloads the plugin.
     live = {home.reports / f"{report.pid}.json" for report in site.ask_running()}
-    plugin.plan_remove_files(plan, home.ours, keep={home.record, *live})
+    # The subfolders hold the user's pictures, which can be too large to keep in memory for an undo.
+    plan.discards += [path for path in home.ours.glob("*/**/*") if path.is_file() and path not in live]
+    plugin.plan_remove_files(plan, home.ours, keep={home.record, *live, *plan.discards})
     plan.write(home.record, None)
     return plan

@@ -1,29 +1,31 @@
 """Gathers what is in place. A running DSH is believed; with none, the files are all that there is to go by."""
 
 import os
+import re
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import Enum
 from pathlib import Path
 from typing import NamedTuple
 
-from dsh_patcher.commands.states import Key, Paste, Plugin, Route, Running
+from dsh_patcher.commands.states import Key, LastLook, Paste, Plugin, Route, Running
 from dsh_patcher.dsh.home import PLUGIN
 from dsh_patcher.dsh.live_status import LiveStatus
 from dsh_patcher.dsh.processes import Server
 from dsh_patcher.dsh.sandbox import called_by_agent
 from dsh_patcher.files import locks
-from dsh_patcher.files.yamltree import dig
+from dsh_patcher.files.yamltree import JS_EXPRESSION, dig
 from dsh_patcher.gates import patches
-from dsh_patcher.profile import plugin
-from dsh_patcher.profile.config import DEEPSEEK, DEEPSEEK_ROW, ROUTES, Config, ConfigFile
-from dsh_patcher.profile.keys import Source, find_key
+from dsh_patcher.profile import keys, plugin
+from dsh_patcher.profile.config import DEEPSEEK, DEEPSEEK_ACCOUNT, DEEPSEEK_PROVIDERS, DEEPSEEK_ROW, ROUTES, Config
 from dsh_patcher.profile.stored import Choices
 from dsh_patcher.refusal import Refusal
+from dsh_patcher.route.addresses import origin
 from dsh_patcher.route.catalog import Catalog
-from dsh_patcher.route.choice import host_of
+from dsh_patcher.route.routes import left_behind
 from dsh_patcher.site import Site
+
+_CREDENTIAL_HEADER = re.compile(rf"authorization|x-api-key|{JS_EXPRESSION}", re.I)
 
 
 class Fact(NamedTuple):
@@ -34,20 +36,21 @@ class Fact(NamedTuple):
 @dataclass
 class Facts:
     choices: Choices
+    route: dict[str, str] = field(default_factory=dict)  # where images go: provider, model, and address if known
     survey: patches.Survey | None = None
     plugin: Fact | None = None
-    looks: list[Fact] = field(default_factory=list)  # route, paste and key, for each DSH that reports
+    checks: list[Fact] = field(default_factory=list)  # the route, paste and key, for each DSH that reports
     running: list[Fact] = field(default_factory=list)
     due_restart: list[int] = field(default_factory=list)  # pids
-    from_dsh: bool = False  # whether the looks are a running DSH's word
-    address: str = ""
-    bad_file: str = ""  # one that would stop the next boot
+    from_dsh: bool = False  # whether the checks come from a running DSH
+    bad_file: str = ""  # why the next boot would fail, if a config file is broken
     dead_locks: list[Path] = field(default_factory=list)
 
 
-def gather(site: Site) -> Facts:
+def gather(site: Site, expect_files: bool = False) -> Facts:
+    """With `expect_files`, it is a failure if the running DSH has another address or key than the files give."""
     site.require_profile()
-    facts, config = Facts(site.choices()), Config(site.home)
+    facts = Facts(site.choices())
     reports = {report.pid: report for report in site.ask_running()}
     servers = {server.pid: server for server in site.running_this_profile}
     running = {pid: _running(site, pid, servers.get(pid), reports.get(pid)) for pid in servers | reports}
@@ -56,19 +59,17 @@ def gather(site: Site) -> Facts:
     answers = [report for report in reports.values() if report.answered]
     facts.from_dsh = bool(answers)
     try:
-        facts.survey = patches.survey(site.host)
-        facts.plugin = _plugin(config, facts.choices)
-        address = dig(config.routes, facts.choices.provider, "baseURL")
-        facts.address = address if isinstance(address, str) else ""  # only DSH can work out a !!js one
+        config = Config(site.home)
+        facts.survey, facts.plugin = patches.survey(site.host), _plugin(config, facts.choices)
+        facts.route = _route_in_files(config, facts)
     except Refusal as refusal:
         if not answers:
             raise
-        facts.bad_file = str(refusal)  # the running DSH read it while it was sound
+        facts.bad_file = str(refusal)  # the running DSH read it before it was broken
     for report in answers:
-        facts.address = report.route.get("address", "")
-        facts.looks += _reported(site, facts, report, servers.get(report.pid))
+        facts.checks += _reported(site, facts, report, expect_files)
     if not answers:
-        facts.looks = _in_files(site, facts, config)
+        facts.checks = _in_files(site, facts, Catalog(site.host, config))
     if site.host.reads_settings_file:  # later releases clear such a lock themselves
         facts.dead_locks = [lock for lock in site.home.writer_locks if locks.is_dead(lock)]
     return facts
@@ -87,7 +88,7 @@ def _running(site: Site, pid: int, server: Server | None, report: LiveStatus | N
 
 def _plugin(config: Config, choices: Choices) -> Fact:
     if config.is_disabled(PLUGIN):
-        return Fact(Plugin.DISABLED)
+        return Fact(Plugin.DISABLED, {"row": PLUGIN})
     if plugin.mounted_by_user(config):
         return Fact(Plugin.MOUNTED_BY_USER)
     if not plugin.has_row(config):
@@ -95,114 +96,136 @@ def _plugin(config: Config, choices: Choices) -> Fact:
     return Fact(Plugin.MOUNTED if plugin.is_current(config.home) else Plugin.OUT_OF_DATE, {"build": plugin.build()})
 
 
-def _reported(site: Site, facts: Facts, report: LiveStatus, server: Server | None = None) -> list[Fact]:
+def _reported(site: Site, facts: Facts, report: LiveStatus, expect_files: bool) -> list[Fact]:
     if not report.loaded or report.turns.get("missing"):
         return [Fact(Paste.NO_SERVICES)]
-    paste = Fact(_reported_paste(report, facts.choices))
-    if not facts.choices.provider:
-        return [Fact(Route.NOT_CHOSEN), paste]
-    route = reported_route(site, facts, report, server)
-    if report.route.get("problem") == "NO_PROVIDER":
-        return [route, paste]
-    variable, source = report.key.get("variable"), report.key.get("source")
-    if variable and source:
-        known = next((each for each in Source if each.value == source), Source.ENV_FILE)
-        return [route, paste, Fact(Key.AVAILABLE, {"variable": variable, "source": known})]
-    if variable:
-        state = Key.ONLY_IN_THIS_SHELL if os.environ.get(variable) else Key.MISSING
-        return [route, paste, Fact(state, {"variable": variable})]
-    return [route, paste, Fact(Key.NONE_NAMED) if facts.bad_file else _without_variable(site, facts.choices.provider)]
+    facts.route, paste = report.route, _reported_paste(report, facts.choices)
+    if expect_files and not facts.bad_file and _differs_from_files(report, Config(site.home)):
+        return [Fact(Route.NOT_LOADED), paste]
+    checks = [reported_route(site, facts, report), paste]
+    if report.route.get("problem") not in ("NOT_CHOSEN", "NO_PROVIDER"):
+        checks.append(_reported_key(report))
+    if code := report.route.get("lastFailure"):
+        checks.append(Fact(LastLook.KEY_REFUSED if code == "AUTH" else LastLook.FAILED, {"code": code}))
+    return checks
 
 
-def _without_variable(site: Site, provider: str) -> Fact:
-    lacks_credential = Catalog(site.host, Config(site.home)).lacks_credential(provider)
-    return Fact(Key.NEEDS_ONE if lacks_credential else Key.NONE_NAMED)
+def _differs_from_files(report: LiveStatus, config: Config) -> bool:
+    route = config.routes.get(report.route["provider"])
+    address, variable = dig(route, "baseURL"), dig(route, "apiKeyEnv")
+    other_key = isinstance(variable, str) and variable != report.key.get("variable")
+    return "address" in report.route and (other_key or (isinstance(address, str) and not report.has_address(address)))
 
 
-def _reported_paste(report: LiveStatus, choices: Choices) -> Paste:
-    describing = choices.mode == "describe"
-    if not report.paste["on"]:
-        return Paste.TURNED_OFF
-    if report.paste["modelGets"] not in (["pointer"] if describing else ["pointer", "placeholder"]):
-        return Paste.NO_POINTER
-    if report.paste.get("offered") is False:
-        return Paste.NOT_OFFERED
-    if not report.paste["admitted"]:
-        return Paste.REFUSED
-    if not report.tool and not describing:
-        return Paste.NO_TOOL
-    return Paste.BY_PATCH if report.paste["patched"] else Paste.AT_RUN_TIME
-
-
-def reported_route(site: Site, facts: Facts, report: LiveStatus, server: Server | None = None) -> Fact:
-    problem, model = report.route.get("problem"), report.route["model"]
-    offered = [f"{provider}/{models[0]}" for provider, models in report.image_models.items() if models]
+def reported_route(site: Site, facts: Facts, report: LiveStatus) -> Fact:
+    provider, model, problem = report.route["provider"], report.route["model"], report.route.get("problem")
+    offered = {"offered": [f"{name}/{models[0]}" for name, models in report.image_models.items() if models]}
+    if not provider:
+        return Fact(Route.NOT_CHOSEN)
     if problem == "NO_PROVIDER":
-        cause = (
-            None if facts.bad_file else _why_not_served(Catalog(site.host, Config(site.home)), facts.choices, server)
-        )
-        return cause or Fact(Route.NO_PROVIDER, {"offered": offered})
+        cause = None if facts.bad_file else _why_not_served(Catalog(site.host, Config(site.home)), provider)
+        is_in_files = not facts.bad_file and provider in Config(site.home).routes
+        return cause or Fact(Route.NOT_LOADED if is_in_files else Route.NO_PROVIDER, offered)
     if problem in ("NO_MODEL", "NO_IMAGE_INPUT"):
-        return Fact(Route.NO_IMAGE_MODEL, {"offered": offered})
-    if (address := report.route.get("address")) and not host_of(address):
+        return Fact(Route.NO_IMAGE_MODEL, offered)
+    if (address := report.route.get("address")) and not origin(address):
         return Fact(Route.BAD_ADDRESS)
-    return Fact(Route.OK if model == facts.choices.model else Route.CHOSEN_AGAIN, {"model": model})
+    return Fact(Route.OK if facts.choices.model in ("", model) else Route.REPLACED, {"model": model})
 
 
-def _why_not_served(catalog: Catalog, choices: Choices, server: Server | None) -> Fact | None:
-    row = DEEPSEEK_ROW if choices.provider == DEEPSEEK else ROUTES
-    if catalog.config.is_disabled(row):
+def _reported_paste(report: LiveStatus, choices: Choices) -> Fact:
+    describing = choices.mode == "describe"
+    if error := report.turns.get("presetError"):
+        return Fact(Paste.BAD_PRESET, {"error": error})
+    if not report.paste["on"]:
+        return Fact(Paste.TURNED_OFF)
+    if report.paste["modelGets"] not in (["pointer"] if describing else ["pointer", "placeholder"]):
+        return Fact(Paste.NO_POINTER)
+    if report.paste.get("offered") is False:
+        return Fact(Paste.NOT_OFFERED)
+    if not report.paste["admitted"]:
+        return Fact(Paste.REFUSED)
+    if not report.tool and not describing:
+        return Fact(Paste.NO_TOOL)
+    return Fact(Paste.BY_PATCH if report.paste["patched"] else Paste.AT_RUN_TIME)
+
+
+def _reported_key(report: LiveStatus) -> Fact:
+    problem = report.route.get("problem")
+    if report.route["provider"] == DEEPSEEK_ACCOUNT:
+        return Fact(Key.SIGNED_OUT if problem == "SIGNED_OUT" else Key.SIGNED_IN)
+    if not report.key:
+        return Fact(Key.BLANK if problem == "NO_KEY" else Key.NONE_NAMED)
+    if "source" in report.key:
+        return Fact(Key.AVAILABLE, report.key)
+    return Fact(Key.ONLY_IN_THIS_SHELL if os.environ.get(report.key["variable"]) else Key.MISSING, report.key)
+
+
+def _why_not_served(catalog: Catalog, provider: str) -> Fact | None:
+    config, row = catalog.config, DEEPSEEK_ROW if provider == DEEPSEEK else ROUTES
+    if provider != DEEPSEEK_ACCOUNT and config.is_disabled(row):
         return Fact(Route.ROW_DISABLED, {"row": row})
-    for path in [Path(server.cwd, name) for name in server.option("--patch")] if server else []:
-        with suppress(Refusal, OSError):
-            for patch in ConfigFile(path, is_layer=True).data:
-                if patch.get("id") in ("settings", row):
-                    return Fact(Route.OVERLAID, {"overlay": path, "row": patch["id"]})
-    if server and choices.provider in catalog.config.routes and (incomplete := catalog.incomplete_route()):
-        return Fact(Route.SPOILT, {"other": incomplete[0], "lacking": incomplete[1]})
+    if not catalog.host.reads_settings_file:
+        return Fact(Route.LEFT_BEHIND) if left_behind(config, provider) else None
+    for name, route in config.routes.items() if provider in config.routes else []:
+        lacking = [key for key in ("api", "baseURL", "models") if not dig(route, key)]
+        if lacking and catalog.is_custom(name):
+            return Fact(Route.BLOCKED, {"other": name, "lacking": lacking[0]})
     return None
 
 
-def _in_files(site: Site, facts: Facts, config: Config) -> list[Fact]:
-    choices = facts.choices
+def _route_in_files(config: Config, facts: Facts) -> dict[str, str]:
+    """The model is left empty where the plugin picks among DeepSeek's."""
+    provider, model = facts.choices.provider, facts.choices.model
+    if not provider and plugin.mounted_by_user(config):  # with no choice, the plugin follows a chat on DeepSeek
+        chat = config.option("agent-default-model", "provider") or DEEPSEEK
+        provider = chat if chat in DEEPSEEK_PROVIDERS else ""
+    if provider in DEEPSEEK_PROVIDERS and not facts.choices.named:
+        model = ""
+    address = dig(config.routes, provider, "baseURL")  # only DSH can work out a !!js one
+    return {"provider": provider, "model": model, "address": address if isinstance(address, str) else ""}
+
+
+def _in_files(site: Site, facts: Facts, catalog: Catalog) -> list[Fact]:
     if not (facts.plugin and facts.plugin.state in (Plugin.MOUNTED, Plugin.MOUNTED_BY_USER)):
         paste = Paste.NO_PLUGIN
-    elif not (choices.provider and choices.paste):
+    elif not facts.choices.paste:
         paste = Paste.TURNED_OFF
     else:
         paste = Paste.BY_PATCH if facts.survey and facts.survey.admission_patched else Paste.AT_RUN_TIME
-    if not choices.provider:
+    if not (provider := facts.route["provider"]):
         return [Fact(Route.NOT_CHOSEN), Fact(paste)]
-    route = _route_in_files(Catalog(site.host, config), choices)
-    if facts.address and not host_of(facts.address):
-        route = Fact(Route.BAD_ADDRESS)
-    variable = config.key_variable(choices.provider)
-    return [
-        route,
-        Fact(paste),
-        _key_in_files(site, variable) if variable else _without_variable(site, choices.provider),
-    ]
+    route = _why_not_served(catalog, provider) or Fact(_route_state_in_files(catalog, facts))
+    return [route, Fact(paste), _key_in_files(site, facts, catalog)]
 
 
-def _route_in_files(catalog: Catalog, choices: Choices) -> Fact:
-    if cause := _why_not_served(catalog, choices, None):
-        return cause
-    if not catalog.has(choices.provider):
-        # A DeepSeek account, and the routes of other plugins, are in no file.
-        may_be_served = catalog.config.other_plugins() or choices.provider.startswith("deepseek-")
-        return Fact(Route.UNCHECKED if may_be_served else Route.NO_PROVIDER)
-    offered = catalog.offers(choices)
-    if offered is False:
-        others = [] if choices.named else catalog.image_models(choices.provider)
-        return Fact(Route.CHOSEN_AGAIN, {"model": others[0]}) if others else Fact(Route.NO_IMAGE_MODEL)
-    in_doubt = choices.provider != DEEPSEEK and catalog.host.reads_settings_file and catalog.incomplete_route()
-    return Fact(Route.OK if offered and not in_doubt else Route.UNCHECKED)
+def _route_state_in_files(catalog: Catalog, facts: Facts) -> Route:
+    provider, model, address = facts.route["provider"], facts.route["model"], facts.route["address"]
+    if not catalog.has(provider):
+        return Route.UNCHECKED if catalog.may_have(provider) else Route.NO_PROVIDER
+    if address and not origin(address):
+        return Route.BAD_ADDRESS
+    able = catalog.image_models(provider)
+    if able == [] or (able and model and model not in able and facts.choices.named):
+        return Route.NO_IMAGE_MODEL
+    return Route.OK if not model or model in (able or []) else Route.UNCHECKED
 
 
-def _key_in_files(site: Site, variable: str) -> Fact:
-    key = find_key(variable, site.home, site.host, site.running_this_profile)
+def _key_in_files(site: Site, facts: Facts, catalog: Catalog) -> Fact:
+    provider = facts.route["provider"]
+    if provider == DEEPSEEK_ACCOUNT:
+        return Fact(Key.SIGNED_IN if keys.is_signed_in(site.home) else Key.SIGNED_OUT)
+    if not (variable := catalog.config.key_variable(provider)):
+        if not catalog.is_custom(provider):  # pi-ai may have a login, or a variable of its own
+            return Fact(Key.UNKNOWN if catalog.built_in(provider) else Key.NONE_NAMED)
+        headers = dig(catalog.config.routes, provider, "headers")
+        is_blank = provider in catalog.config.routes and not _CREDENTIAL_HEADER.search(str(headers))
+        return Fact(Key.BLANK if is_blank else Key.NONE_NAMED)
+    key = keys.find_key(variable, site.home, site.host, site.running_this_profile)
+    if key is None and provider == DEEPSEEK and not facts.route["model"] and keys.is_signed_in(site.home):
+        return Fact(Key.SIGNED_IN)
     if key is None:
         return Fact(Key.HIDDEN if called_by_agent() and not site.running else Key.MISSING, {"variable": variable})
-    if key.source is Source.THIS_SHELL and site.running_this_profile:
+    if key.source == "shell" and site.running_this_profile:
         return Fact(Key.ONLY_IN_THIS_SHELL, {"variable": variable})
     return Fact(Key.AVAILABLE, {"variable": variable, "source": key.source})

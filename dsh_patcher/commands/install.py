@@ -8,100 +8,101 @@ from functools import partial
 
 from dsh_patcher import lifecycle
 from dsh_patcher.commands import diff, wording
-from dsh_patcher.commands.facts import Facts, gather
-from dsh_patcher.commands.states import Key, Paste, Plugin, Running
+from dsh_patcher.commands.facts import Fact, Facts, gather
+from dsh_patcher.commands.states import Key, LastLook, Paste, Plugin, Route, Running
+from dsh_patcher.dsh import apps
 from dsh_patcher.dsh.home import Home
 from dsh_patcher.dsh.sandbox import called_by_agent, refuse_if_sandboxed
-from dsh_patcher.files.transaction import Change, Plan
+from dsh_patcher.dsh.trial_homes import remove_old_trial_homes
+from dsh_patcher.files.transaction import Plan
 from dsh_patcher.lifecycle import Options
-from dsh_patcher.profile.stored import Choices
 from dsh_patcher.refusal import Refusal
 from dsh_patcher.report import Report
+from dsh_patcher.route.options import RouteOptions
 from dsh_patcher.site import Site
 
 Restart = Callable[[Home, int], Report]
-_LIVE_RELOAD_SECONDS = 5
+_RELOAD_SECONDS = 5
+_ROUTE_RELOAD_SECONDS = 15  # until DSH has the new route, images still go to the old one
 # What is left to the user does not make the install a failure.
-_NO_KEY_YET = (Key.MISSING, Key.NEEDS_ONE, Key.ONLY_IN_THIS_SHELL)
-_LEFT_TO_DO = (*_NO_KEY_YET, Plugin.LEFT_TO_USER, Paste.NOT_OFFERED, Running.NO_PLUGIN, Running.SILENT)
+_UP_TO_USER = (*Key, *LastLook, Paste.NOT_OFFERED, Plugin.LEFT_TO_USER)
+_EXCUSED = (*_UP_TO_USER, Running.NO_PLUGIN, Running.SILENT)
 
 
 def install(site: Site, options: Options, dry_run: bool, restart: Restart | None = None) -> Report:
-    """Given `restart`, it calls that for each DSH of this profile that needs it."""
+    """Given `restart`, it calls that for each DSH of this profile that needs it and that no app owns."""
     if not dry_run:
         refuse_if_sandboxed(site.home.root, "install")
-    earlier = site.choices()
+        remove_old_trial_homes(site.home)
+    earlier_host = site.choices().host
     plan = lifecycle.carry_out(site.home, lambda: lifecycle.plan_install(site, options), dry_run)
-    others = Report()
-    changes = plan.changes + _update_others(site, options, earlier, dry_run, others)
+    other_plans, others = _update_others(site, options, earlier_host, dry_run)
     if dry_run:
-        return diff.dry_run(changes)
+        return diff.dry_run(plan, *other_plans)
 
-    facts, restarts = _read_back(site, plan), Report()
-    if restart and wording.describe(site, facts, _excused(facts)).ok:
-        for pid in facts.due_restart:
+    facts, restarts = _read_back(site, options, bool(plan.changes)), Report()
+    if restart and wording.describe(site, facts, (*_excused(facts), Route.NOT_LOADED)).ok:
+        owned_by_apps = {server.pid for server in site.running_this_profile if server.app}
+        for pid in sorted(set(facts.due_restart) - owned_by_apps):
             restarts.include(restart(site.home, pid))
     if restarts.findings and not called_by_agent():
-        site = replace(site)  # which forgets the processes that it had found
-        facts = gather(site)
+        site = replace(site)  # a new Site, since this one has cached the old processes
+        facts = _read_back(site, options, has_changed=False)
 
-    report = wording.describe(site, facts, _excused(facts))
+    report, changed = wording.describe(site, facts, _excused(facts)), diff.paths(plan, *other_plans)
     report.details, report.findings = report.details + report.findings, []
-    report.data |= {"changed": diff.paths(changes), "restart_needed": bool(facts.due_restart)}
-    lines = ["Installed." if changes else "Already installed; nothing changed."]
+    report.data |= {"changed": changed, "restart_needed": bool(facts.due_restart)}
+    lines = ["Installed." if changed else "Already installed; nothing changed."]
     if not report.ok:
         lines = ["The self-check failed; see the lines marked FAIL."]
-    lines += [*_swapped_model(earlier, facts.choices, options), *others.notes]
+    if facts.choices.patches and facts.survey and facts.survey.obstacles:
+        lines.append(f"Nothing in DSH was patched, so the plugin opens paste at run time: {facts.survey.obstacles[0]}.")
     lines += [line.detail for line in wording.warnings(site, facts)]
     if plan.changes and site.running_this_profile:
         lines.append("Reload DSH's page if it is open.")
-    if restart and not restarts.findings and report.ok:
+    if restart and not restarts.findings and not facts.due_restart and report.ok:
         lines.append("No restart is needed.")
     report.notes.append("\n".join([*lines, wording.verdict(site, facts)]))
-    report.findings += others.findings
+    report.include(others)
     report.include(restarts)
     return report
 
 
 def _excused(facts: Facts) -> tuple[Enum, ...]:
-    return _LEFT_TO_DO if facts.choices.row else (*_LEFT_TO_DO, Paste.NO_PLUGIN)
+    return _EXCUSED if facts.choices.row else (*_EXCUSED, Paste.NO_PLUGIN)
 
 
-def _read_back(site: Site, plan: Plan) -> Facts:
-    """A running DSH takes a moment to load a new row or route, and that spares it a restart."""
-    deadline = time.monotonic() + _LIVE_RELOAD_SECONDS
+def _read_back(site: Site, options: Options, has_changed: bool) -> Facts:
+    """Waits until a running DSH has loaded what was written, which it does without a restart."""
+    started = time.monotonic()
     while True:
-        facts = gather(site)
-        settled = facts.from_dsh and wording.describe(site, facts, _NO_KEY_YET).ok
-        if settled or not (plan.changes and site.running_this_profile) or time.monotonic() > deadline:
+        facts = gather(site, expect_files=options.route != RouteOptions())
+        is_running = facts.running != [Fact(Running.NONE)]
+        is_settled = facts.from_dsh and wording.describe(site, facts, _UP_TO_USER).ok
+        awaits_route = any(check.state is Route.NOT_LOADED for check in facts.checks)
+        timeout = _ROUTE_RELOAD_SECONDS if awaits_route else _RELOAD_SECONDS
+        if is_settled or not (has_changed and is_running) or time.monotonic() > started + timeout:
             return facts
         time.sleep(0.1)
 
 
-def _update_others(site: Site, options: Options, earlier: Choices, dry_run: bool, said: Report) -> list[Change]:
-    """They share DSH's files and the plugin, and an upgrade of DSH can move their routes or drop their models."""
-    changes = []
+def _update_others(site: Site, options: Options, earlier_host: str, dry_run: bool) -> tuple[list[Plan], Report]:
+    """The other profiles share DSH's files and the plugin, and an upgrade of DSH can move their routes."""
+    plans, report = [], Report()
     for home in site.home.other_profiles():
         other = Site(home)
         try:
-            before = other.choices()
-            if before.host == earlier.host and home.profile != "desktop" and site.host.kind != "desktop":
+            involves_app = site.host.app or apps.by_profile(home.root, home.profile)
+            if other.choices().host == earlier_host and not involves_app:
                 other = Site(home, site.named_host)
                 other.host = site.host
             asked = Options(patches=options.patches if other.host == site.host else None)
-            changes += lifecycle.carry_out(home, partial(lifecycle.plan_install, other, asked), dry_run).changes
+            plans.append(lifecycle.carry_out(home, partial(lifecycle.plan_install, other, asked), dry_run))
             facts = gather(other)
         except Refusal as refusal:
-            said.add(f"profile {home.profile}", "not updated", str(refusal), None)
+            report.add(f"profile {home.profile}", "not updated", str(refusal), None)
             continue
-        said.notes += [f"Profile {home.profile}: {line}" for line in _swapped_model(before, facts.choices, asked)]
         for line in wording.describe(other, facts, _excused(facts)).findings:
             if line.ok is False:
-                said.add(f"profile {home.profile}", f"{line.subject} {line.state}", line.detail, None)
-    return changes
-
-
-def _swapped_model(before: Choices, after: Choices, options: Options) -> list[str]:
-    if before.provider == after.provider and before.model != after.model and not options.route.model:
-        return [f"This DSH no longer has {before.model}, so {after.model} was chosen in its place."]
-    return []
+                report.add(f"profile {home.profile}", f"{line.subject} {line.state}", line.detail, None)
+    return plans, report

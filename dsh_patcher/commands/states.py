@@ -1,55 +1,84 @@
-"""Everything that can be found to be so. facts.py finds it, and wording.py has the words for it."""
+"""Each state that facts.py can find, with its words. wording.py fills in the blanks."""
 
-from enum import Enum, auto
+from enum import Enum
+from typing import NamedTuple
+
+
+class Words(NamedTuple):
+    ok: bool | None  # None: it does not decide whether paste works
+    state: str
+    cause: str = ""
+    step: str = ""
+
+
+_INSTALL = "run {install}"
+_CHANGE = "pick another in DSH's page, or run {install_another}{offers}"
+_ENTER_KEY = "enter it under Settings > Models in DSH, or export it and start DSH from that shell"
 
 
 class Plugin(Enum):
-    MOUNTED = auto()
-    MOUNTED_BY_USER = auto()
-    OUT_OF_DATE = auto()
-    DISABLED = auto()
-    NOT_MOUNTED = auto()
-    LEFT_TO_USER = auto()  # by --route-only
-
-
-class Paste(Enum):
-    BY_PATCH = auto()
-    AT_RUN_TIME = auto()
-    TURNED_OFF = auto()
-    NO_PLUGIN = auto()
-    NO_SERVICES = auto()
-    NO_TOOL = auto()
-    REFUSED = auto()
-    NO_POINTER = auto()
-    NOT_OFFERED = auto()  # ACP tells an editor once, as it connects, whether it takes images
+    MOUNTED = Words(True, "mounted", "build {build}")
+    MOUNTED_BY_USER = Words(True, "mounted", "by a bundle or a row of your own")
+    OUT_OF_DATE = Words(False, "out of date", "the plugin's files are old or missing", _INSTALL)
+    DISABLED = Words(False, "disabled", "the plugin is switched off", "enable the row {row} in cordis.patch.yml")
+    NOT_MOUNTED = Words(False, "not mounted", "this profile lacks the plugin", _INSTALL)
+    LEFT_TO_USER = Words(False, "not mounted", "this profile lacks the plugin", "use `dsh plugin add` or {install_row}")
 
 
 class Route(Enum):
-    OK = auto()
-    CHOSEN_AGAIN = auto()  # by the plugin, since DSH dropped the model that we chose
-    UNCHECKED = auto()
-    NOT_CHOSEN = auto()
-    NO_PROVIDER = auto()
-    NO_IMAGE_MODEL = auto()
-    BAD_ADDRESS = auto()
-    ROW_DISABLED = auto()
-    OVERLAID = auto()  # a --patch overlay hides it
-    SPOILT = auto()  # by another route that is incomplete
+    OK = Words(True, "{route}", "{mode}")
+    REPLACED = Words(True, "{route}", "in place of {chosen}, which this DSH does not have")
+    UNCHECKED = Words(None, "{route}", "the files cannot show whether DSH will serve it")
+    NOT_CHOSEN = Words(False, "not chosen", "there is no vision model", "pick one in DSH's page, or " + _INSTALL)
+    NO_PROVIDER = Words(False, "{route}", "this profile does not have the provider {provider}", _CHANGE)
+    NO_IMAGE_MODEL = Words(False, "{route}", "DSH has no such model that takes images", _CHANGE)
+    BAD_ADDRESS = Words(False, "{route}", "the baseURL of {provider} is no http(s) address", "mend it in DSH's config")
+    ROW_DISABLED = Words(False, "{route}", "its row {row} is disabled", "enable it in cordis.patch.yml, or " + _CHANGE)
+    LEFT_BEHIND = Words(False, "{route}", "DSH's upgrade gives {provider} only to the first profile to start", _INSTALL)
+    BLOCKED = Words(False, "{route}", "this DSH serves no route while {other} lacks {lacking}", "add that")
+    NOT_LOADED = Words(False, "{route}", "the running DSH has not loaded {provider} as the files have it", "{reload}")
+
+
+class Paste(Enum):
+    BY_PATCH = Words(True, "on", "by file patch")
+    AT_RUN_TIME = Words(True, "on", "opened at run time by the plugin{obstacles}")
+    TURNED_OFF = Words(False, "off", "it is turned off", _INSTALL)
+    NO_PLUGIN = Words(False, "off", "the plugin is not in place")
+    NO_SERVICES = Words(False, "off", "the plugin or a service of DSH did not start", "read what DSH printed")
+    BAD_PRESET = Words(False, "off", "no conversation can open: {error}", "mend that preset, or pick another default")
+    NO_TOOL = Words(False, "off", "another plugin hides deepseek_vision", "disable that plugin")
+    REFUSED = Words(False, "off", "another plugin keeps DSH's gate shut", "run {install_patches}, then {restart}")
+    NO_POINTER = Words(False, "off", "another plugin keeps our pointer from the model", "disable that plugin")
+    # ACP tells an editor only once, as it connects, whether DSH takes images.
+    NOT_OFFERED = Words(False, "off", "it was off when the editor connected", "{restart}")
 
 
 class Key(Enum):
-    AVAILABLE = auto()
-    NONE_NAMED = auto()
-    NEEDS_ONE = auto()  # DSH sends nothing without a credential, even to a server that wants none
-    HIDDEN = auto()  # from the agent's shell
-    MISSING = auto()
-    ONLY_IN_THIS_SHELL = auto()
+    AVAILABLE = Words(True, "available", "{variable}, from {source}")
+    SIGNED_IN = Words(True, "available", "your DeepSeek account")
+    NONE_NAMED = Words(None, "none named by the route")
+    UNKNOWN = Words(None, "unknown", "the route names no key", "enter one under Settings > Models, or sign in")
+    HIDDEN = Words(None, "unknown", "DSH hides {variable} from its agent's shell")
+    MISSING = Words(False, "missing", "{variable} is not set", "{get_key}" + _ENTER_KEY)
+    ONLY_IN_THIS_SHELL = Words(False, "missing", "{variable} is set here but not in the running DSH", _ENTER_KEY)
+    SIGNED_OUT = Words(False, "missing", "no DeepSeek account is signed in", "sign in to it in DSH")
+    BLANK = Words(
+        False,
+        "missing",
+        "the key of {provider} is blank, and DSH sends no request without a key",
+        "enter it under Settings > Models in DSH; any word will do for a server that wants none",
+    )
+
+
+class LastLook(Enum):
+    KEY_REFUSED = Words(False, "failed", "the last look failed, as {provider} refused the key (AUTH)", _ENTER_KEY)
+    FAILED = Words(False, "failed", "the last look failed with {code}", "mend what its card says, then paste again")
 
 
 class Running(Enum):
-    NONE = auto()
-    UP_TO_DATE = auto()
-    NO_PLUGIN = auto()
-    SILENT = auto()
-    OTHER_BUILD = auto()
-    OTHER_COPY = auto()
+    NONE = Words(None, "none")
+    UP_TO_DATE = Words(True, "up to date", "{process} has loaded build {build}")
+    NO_PLUGIN = Words(False, "restart needed", "{process} has not loaded this plugin", "{restart}")
+    SILENT = Words(False, "restart needed", "{process} does not answer", "{restart}")
+    OTHER_BUILD = Words(None, "restart needed", "{process} has loaded build {build}", "{restart}")
+    OTHER_COPY = Words(None, "restart needed", "{process} runs another copy of DSH", "{restart}")

@@ -7,6 +7,7 @@ from dsh_patcher.commands import diff
 from dsh_patcher.dsh.home import PLUGIN
 from dsh_patcher.dsh.host import Host
 from dsh_patcher.dsh.sandbox import refuse_if_sandboxed
+from dsh_patcher.dsh.trial_homes import remove_old_trial_homes
 from dsh_patcher.files.transaction import Plan
 from dsh_patcher.gates import patches
 from dsh_patcher.profile import plugin, stored
@@ -17,7 +18,7 @@ from dsh_patcher.site import Site
 
 
 def revert(site: Site, dry_run: bool) -> Report:
-    report = _take_back(site, "revert", lifecycle.plan_revert, site.patched_hosts(), dry_run)
+    report = _undo(site, "revert", lifecycle.plan_revert, site.patched_hosts(), dry_run)
     if not dry_run:
         still = "deepseek_vision still reads files, URLs and earlier images"
         report.add("paste", "off", f"{still}; {site.command('install')} turns paste on")
@@ -30,7 +31,7 @@ def uninstall(site: Site, dry_run: bool) -> Report:
     written = {route["name"] for route in stored.load(home.record, Record).routes}
     had = [name for name in Config(home).routes if name in written]
     hosts = [] if others else site.patched_hosts()
-    report = _take_back(site, "uninstall", lifecycle.plan_uninstall, hosts, dry_run)
+    report = _undo(site, "uninstall", lifecycle.plan_uninstall, hosts, dry_run)
     if not report.data.get("changed"):
         return report
 
@@ -57,15 +58,16 @@ def uninstall(site: Site, dry_run: bool) -> Report:
     return report
 
 
-def _take_back(site: Site, name: str, make_plan: Callable[[Site], Plan], hosts: list[Host], dry_run: bool) -> Report:
+def _undo(site: Site, name: str, make_plan: Callable[[Site], Plan], hosts: list[Host], dry_run: bool) -> Report:
     if not dry_run:
         refuse_if_sandboxed(site.home.root, name)
+        remove_old_trial_homes(site.home)
     if not site.home.choices.exists():
         site.require_profile()
     plan = lifecycle.carry_out(site.home, lambda: make_plan(site), dry_run)
     if dry_run:
-        return diff.dry_run(plan.changes)
-    report = Report(data={"changed": diff.paths(plan.changes)})
+        return diff.dry_run(plan)
+    report = Report(data={"changed": diff.paths(plan)})
     for host in hosts:
         # A build of patched source drops the markers, and only another build takes that code out.
         built = [path for path in patches.gate_files(host) if b"dsh-patcher" in path.read_bytes()]
@@ -75,6 +77,6 @@ def _take_back(site: Site, name: str, make_plan: Callable[[Site], Plan], hosts: 
             report.add("dsh", "needs a rebuild", f"{built[0]} was built from patched source, and is inert", None)
         else:
             report.add("dsh", "holds no patch or backup of ours", str(host))
-    if not plan.changes:
+    if not report.data["changed"]:
         report.notes.append("There was nothing to take back.")
     return report

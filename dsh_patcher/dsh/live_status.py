@@ -1,5 +1,6 @@
 """Asks a running DSH what is in force. The plugin answers in a small file, one for each process."""
 
+import hashlib
 import json
 import os
 import time
@@ -22,7 +23,7 @@ class LiveStatus(NamedTuple):
     turns: dict[str, Any]
     tool: bool
     paste: dict[str, Any]  # on, offered, patched, admitted, modelGets
-    route: dict[str, str]  # provider, model, and its address and problem if it has them
+    route: dict[str, str]  # provider and model; and address, addressHash, problem and lastFailure if it has them
     key: dict[str, str]  # the route's variable if it names one, and its source if it is set
     image_models: dict[str, list[str]]  # for every provider that DSH serves
     answered: bool = True  # False when the process was asked and stayed silent, so that the rest is old
@@ -31,9 +32,15 @@ class LiveStatus(NamedTuple):
     def loaded(self) -> bool:
         return bool(self.paste)
 
+    def has_address(self, url: str) -> bool:
+        """The report gives only the origin in the clear. Before 0.3.0 it gave no hash of the rest."""
+        if "addressHash" not in self.route:
+            return url.lower().startswith(self.route["address"])
+        return self.route["addressHash"] == hashlib.sha256(url.encode()).hexdigest()
+
 
 def ask(home: Home, pid: int, seconds: float = PATIENCE) -> LiveStatus | None:
-    """Touching the file has the plugin look again. None when the process has not loaded the plugin."""
+    """Touches the file, which makes the plugin rewrite it. None when the process has not loaded the plugin."""
     path, asked = home.reports / f"{pid}.json", time.time()
     report = _read(path)
     if report is None or not alive_since(pid, report.time):

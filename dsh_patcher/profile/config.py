@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,11 @@ from dsh_patcher.refusal import Refusal
 ROUTES = "llm-pi-ai"
 DEEPSEEK_ROW = "llm-deepseek"
 DEEPSEEK = "deepseek-official"
+DEEPSEEK_ACCOUNT = "deepseek-account"
+DEEPSEEK_PROVIDERS = (DEEPSEEK, DEEPSEEK_ACCOUNT)
+# DSH's client sends nothing without a credential, even to a server that wants none. It takes this header for one,
+# and unlike Authorization it does not replace a key that the user enters later.
+KEYLESS_HEADERS = {"cf-aig-authorization": "unused"}
 
 
 @dataclass(frozen=True)
@@ -71,7 +77,7 @@ class ConfigFile:
         return [[index, "config"] for index, row in enumerate(self.data) if _is_for(row, name) and "config" in row]
 
     def section_path(self, name: str) -> KeyPath | None:
-        """The place that counts: a later row's config replaces an earlier one's whole."""
+        """The place in force: a later row's config replaces an earlier one's whole."""
         return next(reversed(self.section_paths(name)), None)
 
     def section(self, name: str) -> Any:
@@ -88,19 +94,32 @@ class ConfigFile:
         for index, patch in enumerate(self.data):
             yield from _rows([index, "insert"], patch.get("insert"))
 
-    def add(self, plan: Plan, path: KeyPath, value: Any) -> Receipt:
+    def add(self, plan: Plan, path: KeyPath, value: Any, secret_from: Path | None = None) -> Receipt:
+        """A value that may hold a secret is kept out of a dry run, and this file takes the mode of its source."""
         with self._naming_the_file():
             text, receipt = yamledit.add(self.text, path, value)
-        self._write(plan, text)
+        plan.write(self.path, self._encoded(text), self.lock, like=secret_from, shown=not secret_from)
         return receipt
 
     def remove(self, plan: Plan, path: KeyPath, receipt: Receipt) -> None:
         with self._naming_the_file():
-            self._write(plan, yamledit.remove(self.text, path, receipt))
+            plan.write(self.path, self._encoded(yamledit.remove(self.text, path, receipt)), self.lock, shown=True)
 
-    def _write(self, plan: Plan, text: str) -> None:
+    def how_to_add(self, path: KeyPath, value: Any) -> str:
+        """Tells the user how to make an edit: by whole lines with their indent, where the file's style allows."""
+        with suppress(YamlError):
+            old, new = self.text.split("\n"), yamledit.add(self.text, path, value)[0].split("\n")
+            edits = [edit for edit in SequenceMatcher(None, old, new).get_opcodes() if edit[0] != "equal"]
+            if [edit[0] for edit in edits] == ["insert"]:
+                _, line, _, start, end = edits[0]
+                return f"add this after line {line} of {self.path}, with the indent shown:\n" + "\n".join(
+                    new[start:end]
+                )
+        return f"set {'.'.join(map(str, path))} to {json.dumps(value)} in {self.path}."
+
+    def _encoded(self, text: str) -> bytes:
         had_bom = (self.files.read(self.path) or b"").startswith(codecs.BOM_UTF8)
-        plan.write(self.path, text.encode("utf-8-sig" if had_bom else "utf-8"), self.lock, shown=True)
+        return text.encode("utf-8-sig" if had_bom else "utf-8")
 
     @contextmanager
     def _naming_the_file(self) -> Iterator[None]:
@@ -137,6 +156,7 @@ class Config:
         moved = dig(self.from_layers("settings"), "path")
         settings = Path(moved) if isinstance(moved, str) and Path(moved).is_absolute() else home.settings
         self.settings = ConfigFile(settings, False, files, lock_for(settings))
+        self.by_precedence = [self.settings, self.home_patch, self.profile_patch]
         # Where newer DSH leaves settings.yaml after moving its sections into the profile.
         self.imported = ConfigFile(Path(f"{home.settings}.imported"), False, files)
 
@@ -156,12 +176,12 @@ class Config:
     def _disabled_ids(self) -> set[str]:
         rows = [row for layer in self.layers for _, row in layer.inserted()]
         rows += [patch for layer in self.layers for patch in layer.data]
-        last_word = {
+        latest = {
             str(row["id"]): row["disabled"]
             for row in rows
             if "id" in row and "disabled" in row and _is_for(row, row["id"])
         }
-        return {row_id for row_id, disabled in last_word.items() if disabled is True}
+        return {row_id for row_id, disabled in latest.items() if disabled is True}
 
     @property
     def routes(self) -> dict[str, Any]:
@@ -201,21 +221,21 @@ class Config:
         return None
 
     def other_plugins(self) -> list[str]:
-        """The packages and files that the user mounted, as bundles or rows, less ours and DSH's own."""
+        """The packages and files that the user mounted, as bundles or rows, other than ours and DSH's own."""
         disabled = self._disabled_ids()
         rows = [row for layer in self.layers for _, row in layer.inserted() if str(row.get("id", "")) not in disabled]
         names = [*self.bundles, *(str(row.get("name")) for row in rows)]
         return [name for name in names if name != PLUGIN and not name.startswith(SCOPE)]
 
     def serves_default_chat(self, provider: str) -> bool:
-        """In this profile or, when its route is in a file that all read, in any."""
+        """Whether the default chat model is on this provider, in any profile that reads its route."""
         readers = [self] if provider in self.profile_patch.routes else [self, *self.of_other_profiles()]
         return any(config.option("agent-default-model", "provider") == provider for config in readers)
 
     def of_other_profiles(self) -> list["Config"]:
-        """Those that have routes, installed or not. One that DSH could not read has none."""
+        """The configs of the other profiles that have routes, installed or not. Unreadable ones are skipped."""
         configs = []
-        for layer in set(self.home.root.glob("profiles/*/cordis.patch.yml")) - {self.home.profile_patch}:
+        for layer in sorted(set(self.home.root.glob("profiles/*/cordis.patch.yml")) - {self.home.profile_patch}):
             with suppress(Refusal, OSError):
                 config = Config(Home(self.home.root, layer.parent.name))
                 if config.routes:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from dsh_patcher.files.snapshot import Snapshot, read_file
 from dsh_patcher.files.transaction import Plan
-from dsh_patcher.profile.config import DEEPSEEK
+from dsh_patcher.profile.legacy import upgrade_choices
 from dsh_patcher.refusal import Refusal
 
 FORMAT = 1
@@ -18,9 +18,9 @@ class Choices:
     """What the user chose for one profile. The plugin reads it at each use, and the page's picker writes it."""
 
     provider: str = ""
-    model: str = ""
-    named: bool = True  # by the user. Only a model that we chose may be swapped once DSH has dropped it.
-    checked_on: str = ""  # the release of DSH that was seen to have this DeepSeek model
+    model: str = ""  # empty when the plugin is to pick it
+    named: bool = True  # by the user. The plugin replaces any other model once DSH has dropped it.
+    allow: list[str] = field(default_factory=list)  # other providers that may get images without asking
     mode: str = "tool"
     paste: bool = True
     patches: bool = True
@@ -43,33 +43,27 @@ class Record:
 Stored = TypeVar("Stored", Choices, Record)
 
 
-def load(path: Path, kind: type[Stored], files: Snapshot | None = None) -> Stored:
+def load(path: Path, kind: type[Stored], files: Snapshot | None = None, upgrade: bool = True) -> Stored:
     content, blank = files.read(path) if files else read_file(path), kind()
     if content is None:
         return blank
     try:
-        data = json.loads(content)
-        if data["format"] != FORMAT:
+        data = {**json.loads(content.decode("utf-8-sig"))}
+        if data.get("format", FORMAT) != FORMAT:
             raise Refusal(f"{path} was written by a newer dsh-patcher. Upgrade dsh-patcher.")
+        data = upgrade_choices(data) if kind is Choices and upgrade else data
         values = {each.name: data[each.name] for each in fields(kind) if each.name in data}
-        if kind is Choices and ("named" not in data or data.get("picked")):
-            values["named"] = _was_named(data)
         for name, value in values.items():
-            if type(value) is not type(getattr(blank, name)):
+            if type(value) is not type(getattr(blank, name)) or (name == "allow" and set(map(type, value)) - {str}):
                 raise ValueError(f"{name} has the wrong type")
         if not all({"file", "name", "entry", "kept", "replaced"} <= set(route) for route in values.get("routes", [])):
             raise ValueError("a route lacks a field")
-    except (ValueError, KeyError, TypeError) as error:
+    except (ValueError, TypeError) as error:
         raise Refusal(f"{path} is damaged ({error}). Mend it or delete it, then run this again.") from None
     return kind(**values)
 
 
-def _was_named(choices: dict[str, Any]) -> bool:
-    """The first release kept only the provider `picked` in the page. It chose among DeepSeek's models itself."""
-    provider = choices.get("provider")
-    return bool(choices.get("named") or provider != DEEPSEEK or provider == choices.get("picked"))
-
-
 def save(plan: Plan, path: Path, value: Stored) -> None:
-    if plan.read(path) is None or load(path, type(value), plan) != value:
+    """Writes only if the file says something else to the plugin, which knows no old formats."""
+    if plan.read(path) is None or load(path, type(value), plan, upgrade=False) != value:
         plan.write(path, json.dumps({"format": FORMAT, **asdict(value)}, indent=2).encode() + b"\n")

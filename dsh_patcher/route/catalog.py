@@ -1,21 +1,17 @@
 """Which providers and image models DSH has: by its own report when it runs, and otherwise by what its files show."""
 
 import json
-import re
+import subprocess
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 from dsh_patcher.dsh.host import SCOPE, Host
 from dsh_patcher.dsh.live_status import LiveStatus
-from dsh_patcher.files.yamltree import JS_EXPRESSION, dig
-from dsh_patcher.profile.config import DEEPSEEK, DEEPSEEK_ROW, Config
-from dsh_patcher.profile.stored import Choices
+from dsh_patcher.files.yamltree import dig
+from dsh_patcher.gates import patches
+from dsh_patcher.profile.config import DEEPSEEK, DEEPSEEK_ACCOUNT, DEEPSEEK_ROW, Config
 
-_ADAPTER = SCOPE + "dsh-llm-deepseek"
-_CREDENTIAL = re.compile(rf"authorization|api-key|{JS_EXPRESSION}", re.I)
-_LIST_MODELS = """const adapter = await import(process.argv[1])
-console.log(JSON.stringify(adapter.resolveAdapterOptions({}).models))"""
+_LIST_MODELS = "console.log(JSON.stringify((await import(process.argv[1])).resolveAdapterOptions({}).models))"
 
 
 @dataclass
@@ -24,93 +20,68 @@ class Catalog:
     config: Config
     report: LiveStatus | None = None
 
-    @property
-    def release(self) -> str:
-        return self.host.version(_ADAPTER)
-
-    @property
-    def served(self) -> dict[str, list[str]]:
-        return self.report.image_models if self.report else {}
-
     def has(self, provider: str) -> bool:
-        if provider == DEEPSEEK and not self.report:
-            return not self.config.is_disabled(DEEPSEEK_ROW)
-        return provider in self.served or provider in self.config.routes
-
-    def image_models(self, provider: str) -> list[str] | None:
-        """None when nothing at hand can tell."""
-        if self.served.get(provider):  # DeepSeek lists none while its key is missing
-            return self.served[provider]
-        if provider == DEEPSEEK:
-            listed = self.config.option(DEEPSEEK_ROW, "models") or _deepseek_models(self.host)
-            if listed is None:
-                return None
-            return [name for name, model in _by_id(listed).items() if _has_image(model.get("inputModalities"))]
         if provider in self.config.routes:
-            return [name for name, takes_images in self.route_models(provider).items() if takes_images]
-        return self.served.get(provider)
-
-    def offers(self, choices: Choices) -> bool | None:
-        """Whether the chosen model is there and takes images."""
-        is_stock = choices.provider == DEEPSEEK and not self.config.option(DEEPSEEK_ROW, "models")
-        if is_stock and choices.checked_on == self.release:  # asking again would double the time of a rerun
             return True
-        able = self.image_models(choices.provider)
-        return None if able is None else choices.model in able
+        if self.report:
+            return provider in self.report.image_models
+        if provider == DEEPSEEK_ACCOUNT:
+            return self.host.kind == "desktop" or self.host.has(f"{SCOPE}dsh-llm-{provider}")
+        return provider == DEEPSEEK and not self.config.is_disabled(DEEPSEEK_ROW)
 
-    def route_models(self, provider: str) -> dict[str, bool]:
-        """Whether each takes images, in DSH's order: its own `input`, pi-ai's catalog, the route's `defaultInput`."""
-        route = self.config.routes.get(provider)
-        listed = _by_id(dig(route, "models"))
-        known = {}
-        if not listed or not all(model.get("input") for model in listed.values()):
-            by_protocol = json.loads(self.built_in(provider) or "{}")
-            known = {model["id"]: model for group in by_protocol.values() for model in group.values()}
-        return {
-            name: _has_image(
-                dig(listed, name, "input")
-                or dig(route, "modelOverrides", name, "input")
-                or dig(known, name, "input")
-                or dig(route, "defaultInput")
-            )
-            for name in listed or known
-        }
+    def may_have(self, provider: str) -> bool:
+        """Another plugin's providers are in no file, so only a running DSH can rule them out."""
+        return self.has(provider) or (not self.report and bool(self.config.other_plugins()))
 
-    def built_in(self, provider: str) -> bytes | None:
-        """pi-ai's own data for a provider that it knows."""
-        return self.host.read("@earendil-works/pi-ai", f"dist/providers/data/{provider}.json")
+    def image_models(self, provider: str, ask_adapter: bool = False) -> list[str] | None:
+        """None when that cannot be told. Asking DeepSeek's adapter starts Node, so it is only for checking --model."""
+        served = self.report.image_models.get(provider) if self.report else None
+        if served:
+            return served
+        if provider in self.config.routes:
+            return self._image_models_of_route(provider)
+        if provider != DEEPSEEK:
+            return None if provider == DEEPSEEK_ACCOUNT else served  # a signed-out account lists none
+        listed = self.config.option(DEEPSEEK_ROW, "models") or (ask_adapter and self._ask_deepseeks_adapter())
+        if listed:
+            return [name for name, model in by_id(listed).items() if _has_image(model.get("inputModalities"))]
+        # DeepSeek has had an image model in every release that makes placeholders for images.
+        return None if patches.makes_placeholders(self.host) else []
 
-    def lacks_credential(self, provider: str) -> bool:
-        """For a route that names no key. A provider that pi-ai knows has a variable of its own, or a login."""
-        route = self.config.routes.get(provider)
-        if not isinstance(route, dict) or not self.built_in("openai") or self.built_in(provider):
-            return False
-        return not (route.get("apiKey") or route.get("apiKeyEnv") or _CREDENTIAL.search(str(route.get("headers"))))
+    def _image_models_of_route(self, provider: str) -> list[str] | None:
+        """A model's input is, in DSH's order: its own, its override's, that of pi-ai's catalog, the route's default."""
+        route = self.config.routes[provider]
+        listed = by_id(dig(route, "models"))
+        by_protocol = json.loads(self.built_in(provider) or "{}")
+        known = {model["id"]: model for group in by_protocol.values() for model in group.values()}
 
-    def incomplete_route(self) -> tuple[str, str] | None:
-        """A route and what it lacks. Early releases then serve no route at all."""
-        for name, route in self.config.routes.items():
-            lacking = [key for key in ("api", "baseURL", "models") if not dig(route, key)]
-            if lacking and self.built_in("openai") and not self.built_in(name):
-                return name, lacking[0]
+        def takes_images(name: str) -> bool:
+            sources = (listed.get(name), dig(route, "modelOverrides", name), known.get(name))
+            return _has_image(next(filter(None, (dig(each, "input") for each in sources)), dig(route, "defaultInput")))
+
+        return None if self.host.kind == "desktop" and not listed else list(filter(takes_images, listed or known))
+
+    def _ask_deepseeks_adapter(self) -> Any:
+        """None for an adapter that is sealed or not built."""
+        for folder in self.host.folders(f"{SCOPE}dsh-{DEEPSEEK_ROW}") if self.host.node else []:
+            module = (folder / "lib/index.js").as_uri()
+            command = [str(self.host.node), "--input-type=module", "--eval", _LIST_MODELS, module]
+            listing = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
+            if listing.returncode == 0:
+                return json.loads(listing.stdout.splitlines()[-1])
         return None
 
+    def built_in(self, provider: str) -> bytes | None:
+        """The entry in the catalog of pi-ai, which is DSH's client for providers other than DeepSeek."""
+        return self.host.read("@earendil-works/pi-ai", f"dist/providers/data/{provider}.json")
 
-@cache
-def _deepseek_models(host: Host) -> Any:
-    """DSH's adapter lists them in a tenth of a boot. One that is sealed or not built cannot be asked."""
-    import subprocess
-
-    for folder in host.folders(_ADAPTER) if host.node else []:
-        command = [str(host.node), "--input-type=module", "--eval", _LIST_MODELS, (folder / "lib/index.js").as_uri()]
-        listing = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
-        if listing.returncode == 0:
-            return json.loads(listing.stdout.splitlines()[-1])
-    return None
+    def is_custom(self, provider: str) -> bool:
+        """Whether the catalog can be read, and lacks this provider."""
+        return bool(self.built_in("openai")) and not self.built_in(provider)
 
 
-def _by_id(listed: Any) -> dict[str, Any]:
-    return {str(model["id"]): model for model in listed if dig(model, "id")} if isinstance(listed, list) else {}
+def by_id(models: Any) -> dict[str, Any]:
+    return {str(model["id"]): model for model in models if dig(model, "id")} if isinstance(models, list) else {}
 
 
 def _has_image(modalities: Any) -> bool:

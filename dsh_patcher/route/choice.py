@@ -1,26 +1,25 @@
 """Decides which vision route an install means, from its options and the earlier choice."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
-from urllib.parse import urlsplit
 
 from dsh_patcher.files.yamltree import dig
-from dsh_patcher.profile.config import DEEPSEEK, DEEPSEEK_ROW
+from dsh_patcher.profile.config import DEEPSEEK, DEEPSEEK_PROVIDERS, ROUTES
 from dsh_patcher.profile.stored import Choices
 from dsh_patcher.refusal import Refusal
-from dsh_patcher.route.catalog import Catalog
+from dsh_patcher.route.addresses import name_for, on_this_machine, origin, without_endpoint
+from dsh_patcher.route.catalog import Catalog, by_id
 from dsh_patcher.route.options import RouteOptions
-from dsh_patcher.route.presets import BESIDE, PRESETS, preset_for
+from dsh_patcher.route.presets import BESIDE, PRESETS, Preset, preset_for
 from dsh_patcher.route.routes import Routes
 
-_MOST_NAMED = 10
+_MOST_LISTED = 10
 
 
 class Route(NamedTuple):
     provider: str
-    model: str
+    model: str  # empty when the plugin is to pick it
     entry: dict[str, Any] | None = None  # what to write, for a route of ours
 
 
@@ -28,139 +27,145 @@ class Route(NamedTuple):
 class Chooser:
     catalog: Catalog
     routes: Routes
-    wish: RouteOptions
+    options: RouteOptions
     earlier: Choices
     has_key: Callable[[str], bool]
 
     def choose(self) -> Route:
-        return (
-            self._as_before()
-            or self._deepseeks_own_model()
-            or self._a_route_of_theirs()
-            or self._a_preset_beside_theirs()
-            or self._a_route_of_ours(self._provider)
+        options, earlier = self.options, self.earlier
+        if options == RouteOptions() and earlier.provider:
+            entry = self.routes.our_entry(earlier.provider)
+            return Route(
+                earlier.provider, earlier.model, entry and entry | {"baseURL": without_endpoint(entry["baseURL"])}
+            )
+        provider = self._provider()
+        if not self._is_users(provider):
+            return self._our_route(provider)
+        matches = self._options_match(provider)
+        if matches and (model := self._image_model(provider)) is not None:
+            return Route(provider, model)
+        # The user's route cannot serve. If they asked for the preset of that name, ours goes in beside it.
+        means_preset = provider in PRESETS and (options.provider or provider != earlier.provider)
+        if (
+            means_preset
+            and not self._is_users(provider + BESIDE)
+            and not (matches and options.provider and options.model)
+        ):
+            return self._our_route(provider + BESIDE)
+        if matches:
+            raise self._no_image_model(provider)
+        raise Refusal(
+            f"DSH already has a route {provider}, which stays as it is. Change it under Settings > Models in DSH, "
+            "or give --provider another name."
         )
 
-    @property
     def _provider(self) -> str:
-        if self.wish.provider == "deepseek" and not self.wish.defines_a_route and self.earlier.provider == DEEPSEEK:
+        options, earlier = self.options, self.earlier.provider
+        if options.provider == "deepseek" and not (options.base_url or options.key_variable):
+            if earlier in DEEPSEEK_PROVIDERS:
+                return earlier
+            return DEEPSEEK if self._deepseek_can_serve() else "deepseek"
+        if options.provider:
+            return options.provider
+        if options.base_url:
+            return self._provider_at(options.base_url)
+        if options == RouteOptions() and not self.has_key("BAILIAN_API_KEY") and self._deepseek_can_serve():
             return DEEPSEEK
-        is_new_route = self.wish.defines_a_route and self.earlier.provider == DEEPSEEK
-        if is_new_route and not (self.wish.provider or self.wish.base_url):
-            raise Refusal(f"The key of {DEEPSEEK} is set under Settings > Models in DSH. Or name a --provider for it.")
-        return self.wish.provider or ("" if is_new_route else self.earlier.provider) or "bailian"
+        return earlier or "bailian"
 
-    def _as_before(self) -> Route | None:
-        earlier = self.earlier
-        if self.wish != RouteOptions() or not earlier.provider:
-            return None
-        entry = self.routes.our_entry(earlier.provider)
-        if not entry and not earlier.named and self.catalog.offers(earlier) is False:
-            return Route(earlier.provider, self._image_model(earlier.provider) or earlier.model)
-        return Route(earlier.provider, earlier.model, entry)
+    def _provider_at(self, url: str) -> str:
+        """For --base-url with no --provider. Alone it moves the present route. With --model it names a server."""
+        present = "" if self.earlier.provider in DEEPSEEK_PROVIDERS else self.earlier.provider
+        if not present and not self.options.key_variable and self.has_key("BAILIAN_API_KEY"):
+            present = "bailian"
+        if present and not self.options.model:
+            return present
+        entry = self.routes.our_entry(present) or self.routes.config.routes.get(present)
+        known = [(present, str(dig(entry, "baseURL"))), *((name, preset.base_url) for name, preset in PRESETS.items())]
+        return next((name for name, address in known if origin(address) == origin(url)), name_for(url))
 
-    def _deepseeks_own_model(self) -> Route | None:
-        by_default = self.wish == RouteOptions() and not self.has_key("BAILIAN_API_KEY")
-        by_name = self.wish.provider == "deepseek" and not self.wish.defines_a_route
-        if (by_default or by_name) and self.catalog.has(DEEPSEEK) and (model := self._image_model(DEEPSEEK)):
-            return Route(DEEPSEEK, model)
-        return None
-
-    def _a_route_of_theirs(self) -> Route | None:
-        provider = self._provider
-        if self._is_theirs(provider) and self._fits(provider) and (model := self._image_model(provider)):
-            return Route(provider, model)
-        return None
-
-    def _a_preset_beside_theirs(self) -> Route | None:
-        provider = self._provider
-        if not self._is_theirs(provider):
-            return None
-        # Their route may be a local one with a preset's name, and the preset's address is not.
-        keeps_address = provider == self.earlier.provider and not (self.wish.provider or self.wish.base_url)
-        has_room = provider in PRESETS and not self._is_theirs(provider + BESIDE) and not keeps_address
-        if not self._fits(provider) and not has_room:
-            raise Refusal(f"DSH already has a route {provider}, which stays as it is. Give --provider another name.")
-        names_their_model = self.wish.provider and self.wish.model
-        if self._fits(provider) and (names_their_model or not has_room):
-            raise self._no_image_model(provider)
-        return self._a_route_of_ours(provider + BESIDE)
-
-    def _a_route_of_ours(self, provider: str) -> Route:
-        wish, preset, config = self.wish, preset_for(provider), self.routes.config
-        if provider == DEEPSEEK:
-            raise Refusal(f"The row {DEEPSEEK_ROW}, which serves {DEEPSEEK}, is disabled. Name another --provider.")
-        before = self.routes.our_entry(provider)
-        old_url, old_key = dig(before, "baseURL") or preset.base_url, dig(before, "apiKeyEnv") or preset.key_variable
-        base_url, key_variable = wish.base_url or old_url, wish.key_variable or old_key
-        model = wish.model or self._earlier_model(provider) or dig(before, "models", 0, "id") or preset.model
-        if not base_url or not model:
-            known = ", ".join(dict.fromkeys([DEEPSEEK, *config.routes, *self.catalog.served, *PRESETS]))
+    def _our_route(self, provider: str) -> Route:
+        options, preset = self.options, preset_for(provider)
+        if provider in DEEPSEEK_PROVIDERS:
+            raise Refusal(f"This DSH lacks {provider}, or its row is disabled. Name another --provider.")
+        before = self.routes.our_entry(provider) or {}
+        base = {} if self._returns_to_preset(preset, before) else before
+        old_url = base.get("baseURL") or preset.base_url
+        base_url = without_endpoint(options.base_url or old_url)
+        key_variable = options.key_variable or base.get("apiKeyEnv") or preset.key_variable
+        models = base.get("models", [])
+        model = options.model or (base and self._earlier_model(provider)) or dig(models, 0, "id") or preset.model
+        if not base_url:
+            known = ", ".join(dict.fromkeys([DEEPSEEK, *self.routes.config.routes, *PRESETS]))
             raise Refusal(f"DSH has no route {provider}. Give --base-url and --model to add it, or pick from {known}.")
-        if key_variable and not (wish.provider or wish.key_variable or _same_owner(base_url, old_url)):
-            raise Refusal(f"That address would be sent {key_variable}. Name its --provider, or give --api-key-env.")
+        if not model:
+            raise Refusal("Give --model with that address, or name the --provider that it belongs to.")
+        # A key stays with its origin. A preset's own key may also go to another of its regions, or to this machine.
+        may_move = key_variable == preset.key_variable and (options.provider or on_this_machine(base_url))
+        if key_variable and origin(base_url) != origin(old_url) and not (options.key_variable or may_move):
+            raise Refusal(
+                f"That address would be sent {key_variable}. Give --api-key-env to say which key it gets, or "
+                "--model with no --provider for a new route that has none."
+            )
         if not key_variable and self.catalog.built_in(provider):
             raise Refusal(f"DSH needs a key for a route named {provider}. Give --api-key-env, or another --provider.")
-        if before and (base_url, key_variable) != (old_url, old_key) and (others := self.routes.shared_with(provider)):
+        is_changed = before and (base_url, key_variable) != (before["baseURL"], before.get("apiKeyEnv"))
+        if is_changed and (others := self.routes.shared_with(provider)):
             raise Refusal(f"The profile {others[0]} uses the route {provider} too. Give --provider another name.")
 
         entry = preset.entry(base_url, model, key_variable)
         # The models that it had stay, since a conversation or another profile may be on one.
-        kept = dig(before, "models") or []
-        entry["models"] = kept if any(each["id"] == model for each in kept) else entry["models"] + kept
+        entry["models"] = models if model in by_id(models) else entry["models"] + models
         return Route(provider, model, entry)
 
-    def _is_theirs(self, provider: str) -> bool:
+    def _returns_to_preset(self, preset: Preset, before: dict[str, Any]) -> bool:
+        """A route with a preset's name may hold another server and its key. Neither is mixed with the preset's."""
+        options = self.options
+        if not (options.provider and preset.base_url and before) or before.get("apiKeyEnv") == preset.key_variable:
+            return False
+        if options.key_variable:
+            return options.key_variable == preset.key_variable
+        return origin(options.base_url or before["baseURL"]) != origin(before["baseURL"])
+
+    def _is_users(self, provider: str) -> bool:
         return self.catalog.has(provider) and not self.routes.our_entry(provider)
 
-    def _fits(self, provider: str) -> bool:
-        config = self.routes.config
-        same_key = self.wish.key_variable in (None, config.key_variable(provider))
-        return same_key and self.wish.base_url in (None, dig(config.routes, provider, "baseURL"))
+    def _options_match(self, provider: str) -> bool:
+        options, config = self.options, self.routes.config
+        same_key = options.key_variable in (None, config.key_variable(provider))
+        address = dig(config.routes, provider, "baseURL")
+        return same_key and (not options.base_url or without_endpoint(options.base_url) == address)
+
+    def _deepseek_can_serve(self) -> bool:
+        return self.catalog.has(DEEPSEEK) and self._image_model(DEEPSEEK) is not None
 
     def _image_model(self, provider: str) -> str | None:
-        able = self.catalog.image_models(provider)
-        named = self.wish.model or (self._earlier_model(provider) if self.earlier.named else "")
-        preferred = named or self._earlier_model(provider) or preset_for(provider).model
-        if able is None or preferred in able:  # what cannot be told now, the plugin's report will
-            return preferred
-        return None if named else next(iter(able), None)
+        """None if the provider is known to have no fitting model. Empty if the plugin is to pick one."""
+        able = self.catalog.image_models(provider, ask_adapter=bool(self.options.model))
+        if named := self.options.model or (self.earlier.named and self._earlier_model(provider)):
+            return named if able is None or named in able else None
+        if able == []:
+            return None
+        if able is None or provider in DEEPSEEK_PROVIDERS:
+            return ""
+        preferred = self._earlier_model(provider) or preset_for(provider).model
+        return preferred if preferred in able else able[0]
 
     def _earlier_model(self, provider: str) -> str:
         return self.earlier.model if provider == self.earlier.provider else ""
 
     def _no_image_model(self, provider: str) -> Refusal:
-        config, listed = self.routes.config, self.catalog.route_models(provider)
-        able = ", ".join((self.catalog.image_models(provider) or ["none"])[:_MOST_NAMED])
-        model = self.wish.model or self._earlier_model(provider) or next(iter(listed), "a model")
-        if provider not in config.routes:
-            return Refusal(f"{provider}/{model} does not declare image input. Models of it that do: {able}.")
-        file = config.settings if provider in config.settings.routes else self.routes.file_that_dsh_reads()
-        cause, place = ("does not declare image input", "under") if model in listed else ("is not listed", "with")
-        step = f"add this line {place} `- id: {model}` in {file.path}:\n  input: [text, image]"
-        if listed and not dig(config.routes, provider, "models"):  # a list of its own would replace DSH's catalog
-            step = "give it a route of its own, with another --provider name and --base-url."
-        return Refusal(f"{provider}/{model} {cause} (models of it that take images: {able}). If it does, {step}")
-
-
-def on_this_machine(url: str) -> bool:
-    return bool(re.fullmatch(r"localhost|::1|127(\.\d+){3}", host_of(url) or ""))
-
-
-def host_of(url: str) -> str | None:
-    """None for what is no http(s) address."""
-    try:
-        parts = urlsplit(url)
-    except ValueError:
-        return None
-    return parts.hostname if parts.scheme in ("http", "https") else None
-
-
-def _same_owner(url: str, old_url: str) -> bool:
-    """Whether a key may follow to a new address unasked. Strangers share a domain's suffix, and a host's ports."""
-    return on_this_machine(url) or _origin(url) == _origin(old_url)
-
-
-def _origin(url: str) -> tuple[str, str | None, int]:
-    parts = urlsplit(url)
-    return parts.scheme, parts.hostname, parts.port or (443 if parts.scheme == "https" else 80)
+        config = self.routes.config
+        able = ", ".join((self.catalog.image_models(provider, ask_adapter=True) or ["none"])[:_MOST_LISTED])
+        listed = list(by_id(dig(config.routes, provider, "models")))
+        model = self.options.model or self._earlier_model(provider) or next(iter(listed), "its models")
+        cause = f"{provider}/{model} does not declare image input (models of it that do: {able})."
+        file = next((each for each in config.by_precedence if dig(each.routes, provider, "models")), None)
+        if file is None:  # a list of models would replace the catalog's
+            return Refusal(f"{cause} If it takes images, give it a route of its own with --base-url and a new name.")
+        path: list[str | int] = [*(file.section_path(ROUTES) or []), "providers", provider, "models"]
+        if model in listed:
+            step = file.how_to_add([*path, listed.index(model), "input"], ["text", "image"])
+        else:
+            step = file.how_to_add([*path, len(listed)], {"id": model, "input": ["text", "image"]})
+        return Refusal(f"{cause} If it takes images, {step}")

@@ -1,17 +1,17 @@
-"""What the home has chosen already, for a profile with no choice of its own. A default could turn local into cloud."""
+"""The route for a profile that has no stored choice. It is inherited, since a default could turn local into cloud."""
 
 from dsh_patcher.dsh.home import PLUGIN
 from dsh_patcher.gates import patches
 from dsh_patcher.profile import plugin, stored
 from dsh_patcher.profile.stored import Choices
 from dsh_patcher.refusal import Refusal
+from dsh_patcher.route.addresses import on_this_machine
 from dsh_patcher.route.catalog import Catalog
-from dsh_patcher.route.choice import on_this_machine
-from dsh_patcher.route.routes import Routes
+from dsh_patcher.route.routes import Routes, left_behind
 
 
-def homes_choice(catalog: Catalog, routes: Routes) -> Choices:
-    """Blank in a home that has none. Where it is in doubt, the user is asked."""
+def inherited_choice(catalog: Catalog, routes: Routes) -> Choices:
+    """Blank in a home where nothing was chosen. Where the choice is in doubt, it refuses and asks the user."""
     home = routes.config.home
     others = [stored.load(other.choices, Choices) for other in home.other_profiles()]
     ours = {name: entry for name in routes.config.routes if (entry := routes.our_entry(name))}
@@ -26,7 +26,7 @@ def homes_choice(catalog: Catalog, routes: Routes) -> Choices:
 
 
 def _was_lost(catalog: Catalog, routes: Routes, is_only_profile: bool) -> bool:
-    """The row and the patches are written after the choices, so either shows that there were some."""
+    """Whether this profile had a choices file. The row and the patches are written after it, so either shows that."""
     home = routes.config.home
     if not (home.record.exists() or (home.plugin_dir / "package.json").exists()):
         return False
@@ -40,9 +40,11 @@ def _of_other_profiles(chosen: list[Choices], catalog: Catalog, routes: Routes) 
     first = chosen[0]
     if any(each.provider != first.provider for each in chosen):
         raise _ask(f"Your other profiles send images to {' and '.join(sorted({each.provider for each in chosen}))}")
-    if not (catalog.has(first.provider) or routes.our_entry(first.provider)):
+    if not (
+        catalog.has(first.provider) or routes.our_entry(first.provider) or left_behind(routes.config, first.provider)
+    ):
         raise _ask(f"Your other profiles send images to {first.provider}, which this profile does not have")
-    return Choices(first.provider, first.model, first.named, first.checked_on)
+    return Choices(first.provider, first.model, first.named)
 
 
 def _ask(cause: str) -> Refusal:

@@ -3,7 +3,8 @@
 import os
 import re
 from typing import NamedTuple
-from urllib.parse import urlsplit
+
+from dsh_patcher.route.addresses import origin
 
 
 class RouteOptions(NamedTuple):
@@ -11,10 +12,6 @@ class RouteOptions(NamedTuple):
     model: str | None = None
     base_url: str | None = None
     key_variable: str | None = None
-
-    @property
-    def defines_a_route(self) -> bool:
-        return bool(self.base_url or self.key_variable)
 
     def check(self) -> None:
         """No message repeats the value, which could be a key given by mistake."""
@@ -25,11 +22,5 @@ class RouteOptions(NamedTuple):
         name = self.key_variable
         if name is not None and not re.fullmatch(r"[A-Za-z_]\w*" if name in os.environ else r"[A-Z_][A-Z0-9_]*", name):
             raise ValueError("--api-key-env takes the name of a variable, such as BAILIAN_API_KEY, and never the key.")
-        if self.base_url is not None:
-            try:
-                url = urlsplit(self.base_url)
-                is_http = url.scheme in ("http", "https") and url.hostname and url.port != 0
-            except ValueError:
-                is_http = False
-            if not is_http or re.search(r"[^!-~]|[@?#]", self.base_url):
-                raise ValueError("--base-url takes an http(s) address with no password or query. See --api-key-env.")
+        if self.base_url is not None and (not origin(self.base_url) or re.search(r"[^!-~]|[@?#]", self.base_url)):
+            raise ValueError("--base-url takes an http(s) address with no password or query. See --api-key-env.")

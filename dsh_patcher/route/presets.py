@@ -3,12 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from dsh_patcher.profile.config import DEEPSEEK
+from dsh_patcher.profile.config import DEEPSEEK, KEYLESS_HEADERS
 
 BESIDE = "-vision"  # added to a preset's name when the user's own route has that name
-# DSH's client sends nothing without a credential, even to a server that wants none. It takes this header for one,
-# and unlike Authorization it does not replace a key that the user enters later.
-KEYLESS_HEADERS = {"cf-aig-authorization": "unused"}
 
 
 class Preset(NamedTuple):
@@ -72,7 +69,7 @@ PRESETS = {
             "glm-4v-flash": {"maxTokens": 1024},
         },
     ),
-    # The plain tag is a build that cannot stop thinking.
+    # The plain tag is a build that cannot stop thinking. The plugin reads the long timeout as a slow server.
     "ollama": Preset("http://localhost:11434/v1", "qwen3-vl:8b-instruct", route={"streamIdleTimeoutMs": 600_000}),
 }
 

@@ -41,22 +41,9 @@ def test_dry_run_install_rerun_and_uninstall_on_a_home_where_dsh_never_ran(each_
     assert machine.snapshot() == before and not machine.home.root.exists()
 
 
-@pytest.mark.parametrize(
-    ("version", "route"),
-    list(
-        zip(
-            releases.VERSIONS,
-            [
-                "bailian/qwen3.8-max",
-                "deepseek-official/deepseek-v4-flash-vision-exp",
-                *["deepseek-official/deepseek-flash"] * 2,
-            ],
-            strict=True,
-        )
-    ),
-)
-def test_with_no_bailian_key_the_hosts_own_image_model_is_used(machine_with, version, route):
-    machine = machine_with(version)
+@pytest.mark.parametrize("version", releases.VERSIONS)
+def test_with_no_bailian_key_deepseeks_image_model_is_left_to_the_plugin(machine_with, version):
+    machine, route = machine_with(version), "bailian/qwen3.8-max" if version == releases.OLDEST else "deepseek-official"
     states = machine.states("install", code=0, env=NO_KEY)
     assert states["route"] == route and ("get a key at" in states["key"]) == route.startswith("bailian")
     assert machine.states("install")["route"] == route  # a key that appears later changes no choice
@@ -83,7 +70,7 @@ def test_a_route_that_dsh_has_is_picked_if_it_declares_image_and_outlives_uninst
     machine.add_route("mine", OWN | {"models": [{"id": "blind"}, {"id": "sees", "input": ["text", "image"]}]})
     machine.add_route("anthropic", {"apiKeyEnv": "ANTHROPIC_API_KEY"})
     before = machine.snapshot()
-    assert "\n  input: [text, image]" in machine.run("install", "--provider", "mine", "--model", "blind", code=1)
+    assert "  input: [text, image]" in machine.run("install", "--provider", "mine", "--model", "blind", code=1)
     assert "stays as it is" in machine.run("install", "--provider", "mine", "--base-url", "http://127.0.0.1:8", code=1)
     assert "--base-url" in machine.run("install", "--provider", "unheard-of", "--model", "x", code=1)
     assert "does not declare" in machine.run(
@@ -231,7 +218,7 @@ def test_a_row_that_the_user_adds_later_is_joined_and_not_hidden(newest, above):
 
 def test_uninstall_takes_a_mistyped_profile_for_none_and_a_gbk_env_file_stops_nothing(oldest):
     write(oldest.workspace / ".env", "# 配置\nA=1\n".encode("gbk"))
-    oldest.install(env=NO_KEY)
+    oldest.run("install", env=NO_KEY)
     assert "no profile" in oldest.run("uninstall", "wbe", code=1) and oldest.home.choices.exists()
 
 

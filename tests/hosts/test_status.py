@@ -76,8 +76,8 @@ def plugin_deleted(machine):
         (NEWEST, subclassed, True, "opened at run time"),
         (NEWEST, gate_kept_shut, False, "keeps DSH's gate shut"),
         (OLDEST, images_dropped, False, "keeps our pointer from the model"),
-        (OLDEST, settings_moved, False, "stage rows.json, whose row `settings` hides this route"),
-        (NEWEST, routes_replaced, False, "whose row `llm-pi-ai` hides this route"),
+        (OLDEST, settings_moved, False, "stage rows.json hides this route"),
+        (NEWEST, routes_replaced, False, "hides this route"),
         (OLDEST, routes_disabled, False, "llm-pi-ai is disabled"),
         (OLDEST, another_route_incomplete, False, "mine lacks baseURL"),
         (NEWEST, another_route_incomplete, True, "Paste works"),
@@ -134,7 +134,7 @@ def test_the_files_show_a_route_with_no_credential_or_no_address(newest):
     route = newest.scripted_routes()["scripted-vision"]
     newest.add_route("bare", route | {"headers": {}})
     newest.add_route("typo", route | {"baseURL": "http://[::1:8000/v1"})
-    assert "Next: enter any word as its key" in newest.run("install", "--provider", "bare")
+    assert "any word will do" in newest.run("install", "--provider", "bare")
     newest.run("status", code=1)
     assert "no http(s) address" in newest.run("install", "--provider", "typo", code=1)
 

@@ -87,7 +87,7 @@ function storedChoices(ctx) {
   try {
     const stored = JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(choicesFile(ctx))))
     const wellTyped = Object.entries(DEFAULTS).every(([name, like]) => !(name in stored) || isLike(stored[name], like))
-    const isOurFormat = !Array.isArray(stored) && (stored.format ?? FORMAT) === FORMAT
+    const isOurFormat = !Array.isArray(stored) && { format: FORMAT, ...stored }.format === FORMAT
     return isOurFormat && wellTyped ? stored : undefined
   } catch (error) {
     return /** @type {NodeJS.ErrnoException} */ (error).code === 'ENOENT' ? {} : undefined

@@ -52,7 +52,7 @@ function readFailures(ctx) {
  * @param {Context} ctx
  * @param {Route} route
  */
-async function fingerprint(ctx, { provider, model }) {
+export async function fingerprint(ctx, { provider, model }) {
   const parts = [provider, model, routeSettings(ctx, provider), (await routeKey(ctx, provider))?.value]
   return createHash('sha256').update(JSON.stringify(parts)).digest('hex').slice(0, 8)
 }

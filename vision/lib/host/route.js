@@ -4,8 +4,9 @@ import { readChoices } from './choices.js'
 import { imageModels, modelInfo, takesImages } from './models.js'
 import { behindProxy } from './wrap.js'
 
+const DEEPSEEK = 'deepseek-official'
 const DEEPSEEK_ACCOUNT = 'deepseek-account'
-const DEEPSEEK_PROVIDERS = ['deepseek-official', DEEPSEEK_ACCOUNT]
+const DEEPSEEK_PROVIDERS = [DEEPSEEK, DEEPSEEK_ACCOUNT]
 const INSTALLS_ROW = 'dsh-patcher-vision'
 /** The headers that pi-ai, DSH's client for other providers, accepts in place of a key. */
 const CREDENTIAL_HEADER = /^(authorization|cf-aig-authorization|x-api-key)$/i
@@ -36,7 +37,7 @@ export async function chosenRoute(ctx, chat) {
  */
 function candidates(ctx, { provider, damaged }, chatProvider) {
   const chatsOwn = DEEPSEEK_PROVIDERS.includes(chatProvider) ? [chatProvider] : []
-  if (DEEPSEEK_PROVIDERS.includes(provider)) return [...new Set([...chatsOwn, provider, ...DEEPSEEK_PROVIDERS])]
+  if (provider === DEEPSEEK) return [...new Set([...chatsOwn, ...DEEPSEEK_PROVIDERS])]
   if (provider) return [provider]
   // `install` always stores a choice. If that is unreadable or gone, it may have been a local model.
   const choiceIsLost = damaged || ctx.fiber?.entry?.options.id === INSTALLS_ROW
