@@ -112,9 +112,7 @@ class ConfigFile:
             edits = [edit for edit in SequenceMatcher(None, old, new).get_opcodes() if edit[0] != "equal"]
             if [edit[0] for edit in edits] == ["insert"]:
                 _, line, _, start, end = edits[0]
-                return f"add this after line {line} of {self.path}, with the indent shown:\n" + "\n".join(
-                    new[start:end]
-                )
+                return "\n".join([f"add this after line {line} of {self.path}, with its indent:", *new[start:end]])
         return f"set {'.'.join(map(str, path))} to {json.dumps(value)} in {self.path}."
 
     def _encoded(self, text: str) -> bytes:

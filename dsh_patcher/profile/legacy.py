@@ -19,7 +19,7 @@ def upgrade_choices(choices: dict[str, Any]) -> dict[str, Any]:
 
 
 def upgrade_keyless_routes(plan: Plan, config: Config, recorded: list[dict[str, Any]]) -> None:
-    """0.1.0's placeholder header overrides a key that the user enters later, so it is swapped even in an edited route."""
+    """0.1.0's placeholder header overrides a key that the user enters later, so even an edited route loses it."""
     for written in [each for each in recorded if each["entry"].get("headers") == _OLD_KEYLESS_HEADERS]:
         # Both forms stay in the record, so the route is known as ours wherever this run is interrupted.
         upgraded = written | {"entry": written["entry"] | {"headers": KEYLESS_HEADERS}}

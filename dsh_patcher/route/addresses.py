@@ -1,20 +1,20 @@
 """What can be told from a route's address."""
 
 import re
+from contextlib import suppress
 from ipaddress import ip_address
 from urllib.parse import urlsplit
+
+_DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
 def origin(url: str) -> tuple[str, str, int] | None:
     """The scheme, host and port. None for what is no http(s) address."""
-    try:
+    with suppress(ValueError):
         parts = urlsplit(url)
-        port = {"http": 80, "https": 443}[parts.scheme] if parts.port is None else parts.port
-    except (ValueError, KeyError):
-        return None
-    return (
-        (parts.scheme, parts.hostname, port) if parts.scheme in ("http", "https") and parts.hostname and port else None
-    )
+        if parts.scheme in _DEFAULT_PORTS and parts.hostname and parts.port != 0:
+            return parts.scheme, parts.hostname, parts.port or _DEFAULT_PORTS[parts.scheme]
+    return None
 
 
 def host_of(url: str) -> str:

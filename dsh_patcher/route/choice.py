@@ -34,10 +34,9 @@ class Chooser:
     def choose(self) -> Route:
         options, earlier = self.options, self.earlier
         if options == RouteOptions() and earlier.provider:
-            entry = self.routes.our_entry(earlier.provider)
-            return Route(
-                earlier.provider, earlier.model, entry and entry | {"baseURL": without_endpoint(entry["baseURL"])}
-            )
+            if entry := self.routes.our_entry(earlier.provider):
+                entry = entry | {"baseURL": without_endpoint(entry["baseURL"])}
+            return Route(earlier.provider, earlier.model, entry)
         provider = self._provider()
         if not self._is_users(provider):
             return self._our_route(provider)
@@ -46,11 +45,8 @@ class Chooser:
             return Route(provider, model)
         # The user's route cannot serve. If they asked for the preset of that name, ours goes in beside it.
         means_preset = provider in PRESETS and (options.provider or provider != earlier.provider)
-        if (
-            means_preset
-            and not self._is_users(provider + BESIDE)
-            and not (matches and options.provider and options.model)
-        ):
+        means_their_model = matches and options.provider and options.model
+        if means_preset and not means_their_model and not self._is_users(provider + BESIDE):
             return self._our_route(provider + BESIDE)
         if matches:
             raise self._no_image_model(provider)

@@ -37,14 +37,12 @@ def _was_lost(catalog: Catalog, routes: Routes, is_only_profile: bool) -> bool:
 
 
 def _of_other_profiles(chosen: list[Choices], catalog: Catalog, routes: Routes) -> Choices:
-    first = chosen[0]
-    if any(each.provider != first.provider for each in chosen):
-        raise _ask(f"Your other profiles send images to {' and '.join(sorted({each.provider for each in chosen}))}")
-    if not (
-        catalog.has(first.provider) or routes.our_entry(first.provider) or left_behind(routes.config, first.provider)
-    ):
-        raise _ask(f"Your other profiles send images to {first.provider}, which this profile does not have")
-    return Choices(first.provider, first.model, first.named)
+    provider, *others = sorted({each.provider for each in chosen})
+    if others:
+        raise _ask(f"Your other profiles send images to {' and '.join([provider, *others])}")
+    if not (catalog.has(provider) or routes.our_entry(provider) or left_behind(routes.config, provider)):
+        raise _ask(f"Your other profiles send images to {provider}, which this profile does not have")
+    return Choices(provider, chosen[0].model, chosen[0].named)
 
 
 def _ask(cause: str) -> Refusal:
