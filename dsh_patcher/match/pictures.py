@@ -1,0 +1,97 @@
+"""Arithmetic on pictures: reading the design, scoring a capture against it, and drawing the two side by side."""
+
+import base64
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from PIL import Image, ImageChops, ImageCms, ImageDraw, ImageFilter, ImageOps, ImageStat
+
+from dsh_patcher.refusal import Refusal
+
+MAX_PIXELS = 64_000_000
+
+
+class Box(NamedTuple):
+    x: float
+    y: float
+    width: float
+    height: float
+
+    def times(self, factor: float) -> "Box":
+        return Box(*(round(side * factor) for side in self))
+
+    @property
+    def corners(self) -> tuple[float, float, float, float]:
+        return self.x, self.y, self.x + self.width, self.y + self.height
+
+    def touches(self, other: "Box") -> bool:
+        return -self.width <= self.x - other.x <= other.width and -self.height <= self.y - other.y <= other.height
+
+
+@dataclass
+class Design:
+    file: bytes
+    image: Image.Image
+
+
+def read_design(path: Path) -> Design:
+    """The design as a browser shows it: upright, in sRGB, and on white."""
+    file = path.read_bytes()
+    try:
+        image: Image.Image = Image.open(io.BytesIO(file), formats=("PNG", "JPEG", "WEBP"))
+        if image.width * image.height > MAX_PIXELS:
+            raise Image.DecompressionBombError
+        profile, image = image.info.get("icc_profile"), ImageOps.exif_transpose(image)
+        if image.has_transparency_data:
+            image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA")).convert("RGB")
+        if profile and image.mode == "RGB":
+            ImageCms.profileToProfile(image, io.BytesIO(profile), ImageCms.createProfile("sRGB"), inPlace=True)
+        return Design(file, image.convert("RGB"))
+    except Image.DecompressionBombError:
+        raise Refusal(f"{path} has over {MAX_PIXELS // 10**6} megapixels. Export it at a smaller scale.") from None
+    except (OSError, ImageCms.PyCMSError):
+        raise Refusal(f"{path} is not a whole PNG, JPEG or WebP picture. Export the design as a PNG.") from None
+
+
+def grey(image: Image.Image, scale: float) -> tuple[int, str]:
+    """The width and base64 brightness of a picture, slightly blurred, with one byte to a CSS pixel."""
+    size = round(image.width / scale), round(image.height / scale)
+    small = image.convert("L").resize(size, Image.Resampling.BOX).filter(ImageFilter.BoxBlur(0.5))
+    return small.width, base64.b64encode(small.tobytes()).decode()
+
+
+def error(first: Image.Image, second: Image.Image) -> float:
+    """The squared difference, 0 only for equal pictures. Most of it is taken after a blur, which hides JPEG noise."""
+    blurred = [image.filter(ImageFilter.BoxBlur(2)) for image in (first, second)]
+    sharp, soft = (sum(ImageStat.Stat(ImageChops.difference(*pair)).sum2) for pair in ((first, second), blurred))
+    return soft + sharp / 50
+
+
+def changed_area(first: Image.Image, second: Image.Image) -> Image.Image:
+    """A mask of where two pictures differ, grown a little because JPEG smears colour."""
+    return (
+        ImageChops.difference(first, second)
+        .convert("L")
+        .filter(ImageFilter.BoxBlur(2))
+        .point(lambda level: 255 * (level > 0))
+    )
+
+
+def side_by_side(
+    page: Image.Image, design: Image.Image, places: Sequence[tuple[Box, Box]], scale: float
+) -> Image.Image:
+    """The page on the left and the design on the right, with each place boxed and numbered on both."""
+    right = page.width + round(24 * scale)
+    sheet = Image.new("RGB", (right + design.width, max(page.height, design.height)), "#808080")
+    sheet.paste(page)
+    sheet.paste(design, (right, 0))
+    pen, size = ImageDraw.Draw(sheet), round(22 * scale)
+    for number, (on_page, on_design) in enumerate(places, 1):
+        for box in (on_page, on_design._replace(x=on_design.x + right)):
+            pen.rectangle(box.corners, outline="#e6007e", width=round(2 * scale))
+            label = (box.x, max(0, box.y - size))
+            pen.text(label, str(number), "white", font_size=size * 0.8, stroke_width=size // 6, stroke_fill="#e6007e")
+    return sheet
