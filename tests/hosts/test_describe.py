@@ -105,6 +105,22 @@ def test_a_cut_off_answer_stands_until_the_limit_is_raised(dsh):
     assert "Try 3" in whole[0] and "cut off" not in whole[0] and stand_ins(chat) == whole
 
 
+def test_a_text_with_no_finish_reason_is_kept_and_marked_and_holds_no_reasoning(dsh):
+    chunk = {"choices": [{"index": 0, "delta": {"content": "<think>Hm</think>A word"}}]}
+    dsh.vision.script = lambda _: Reply(body=f"data: {json.dumps(chunk)}\n\n")
+    chat = dsh.chat()
+    first = stand_ins(chat, *new_pictures())
+    assert "]\\nA word [may be cut off here]" in first[0]
+    assert stand_ins(chat) == first and len(dsh.vision.requests) == 1
+
+
+def test_with_no_route_nothing_is_sent_and_the_text_says_how_to_pick_one(dsh):
+    chat = dsh.chat()
+    with choosing(dsh, provider="", model=""):
+        assert "eye button" in chat.say(*new_pictures())[0].text and dsh.vision.requests == []
+    assert VISION_ANSWER in stand_ins(chat)[0]
+
+
 def test_texts_outlast_a_restart_and_those_of_the_last_release_are_read(dsh):
     chat = dsh.chat()
     stand_ins(chat, *new_pictures(3))

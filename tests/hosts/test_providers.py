@@ -36,6 +36,25 @@ BAILIAN_TOKEN_LIMIT = (
 )
 
 
+# Shortens the 300 s after which Node's fetch drops a silent request.
+IMPATIENT_FETCH = """
+export async function apply() {
+  await fetch('data:,')  // loads undici
+  for (const key of Object.getOwnPropertySymbols(globalThis)) {
+    if (!/globalDispatcher/.test(key.description)) continue
+    const dispatcher = globalThis[key], dispatch = dispatcher.dispatch.bind(dispatcher)
+    const short = { headersTimeout: 100, bodyTimeout: 100 }
+    dispatcher.dispatch = (options, handler) =>
+      dispatch(options.path.includes('/slow/') ? { ...options, ...short } : options, handler)
+  }
+}
+"""
+
+
+def unfinished(text):
+    return f"data: {json.dumps({'choices': [{'index': 0, 'delta': {'content': text}}]})}\n\n"
+
+
 def is_old(machine):
     return machine.host.has("@deepseek-ai/dsh-host-apiproxy")
 
@@ -54,6 +73,9 @@ def booted(request, open_machine):
         efforts = {"reasoningEfforts": {"off": None, "low": "low", "high": "high"}}
         routes["own"] = Preset(compat={"thinkingFormat": "openrouter"}, models={"vl": efforts}).entry(url, "vl", None)
         routes["gateway"] = Preset().entry(url, "vl", None) | {"cacheRetention": "long"}  # it sends the session id
+        timeouts = {"streamIdleTimeoutMs": 100, "timeoutMs": 100}
+        routes["slow"] = Preset().entry(f"{machine.vision.url}/slow/v1", "vl", None) | timeouts
+        routes["blank"] = Preset().entry(url, "vl", None) | {"headers": {}}  # as the Models page saves a blank key
         machine.add_route()
         for name, entry in routes.items():
             machine.add_route("flash" if name == "deepseek" else name, entry | QUICK_RETRIES)
@@ -63,6 +85,7 @@ def booted(request, open_machine):
         write(machine.home.root / ".credentials.yaml", json.dumps(credentials)).chmod(0o600)
         machine.run("install", "--provider", "bailian")
         machine.add_plugin("resolver", RESOLVER)
+        machine.add_plugin("impatient", IMPATIENT_FETCH)
         machine.env |= {"DEEPSEEK_BASE_URL": machine.vision.url, "HTTP_PROXY": nowhere}
         write(machine.workspace / "a.png", picture())
         machine.boot()
@@ -93,7 +116,6 @@ def test_each_preset_sends_what_its_provider_takes(dsh, chat):
         body = dsh.vision.requests[-1].body
         assert body["model"] == route.partition("/")[2] and {name: body.get(name) for name in fields} == fields
         assert [message["role"] for message in body["messages"]] == ["user"]
-    assert "one image a request" in look(chat, "small/glm-4v-flash", compare_with=["a.png"])
     assert len(dsh.vision.requests) == len(expected)
 
 
@@ -136,10 +158,11 @@ def test_a_gateway_gets_one_session_id_for_each_conversation(dsh, chat):
 
 def test_a_failure_that_will_not_pass_is_named_in_the_providers_words_and_not_repeated(dsh, chat):
     replies = [
-        ("AUTH", "own region", refusal(401, "Incorrect API key provided.", "invalid_api_key")),
+        ("AUTH", "Settings > Models", refusal(401, "Incorrect API key provided.", "invalid_api_key")),
         ("QUOTA", "top up", refusal(429, "余额不足或无可用资源包,请充值。", "1113")),
         ("QUOTA", "top up", refusal(400, "Access denied, make sure your account is in good standing.", "Arrearage")),
         ("QUOTA", "top up", refusal(402, "This request requires more credits, or fewer max_tokens.", 402)),
+        ("FORBIDDEN", "fail again", refusal(429, "您的账户当前使用模式不符合公平使用策略", "1313")),
         ("FORBIDDEN", "fail again", refusal(403, "This model is not available in your region.", 403)),
         ("REJECTED", "fail again", refusal(400, "Input data may contain inappropriate content. Id 401 503")),
         ("REJECTED", "fail again", refusal(404, "model 'qwen3-vl:8b' not found")),
@@ -169,8 +192,9 @@ def test_answers_that_are_empty_or_cut_off_and_routes_that_cannot_be_asked(dsh, 
     assert look(chat).endswith("Its incomplete answer:\nHalf a\n(code: TRUNCATED)")
     thinker = look(chat, f"ollama/{PRESETS['ollama'].model}")
     assert "spent them on thinking" in thinker and "OLLAMA_CONTEXT_LENGTH" in thinker
-    assert "Settings > Models" in look(chat, "unset/vl")
-    assert f"that do: {PRESETS['bailian'].model}" in look(chat, model="/".join(DEEPSEEK_ROUTE))
+    for keyless in (look(chat, "unset/vl"), look(chat, "blank/vl")):
+        assert "Settings > Models" in keyless and keyless.endswith("(code: MISSING_CREDENTIAL)")
+    assert f"that do: bailian/{PRESETS['bailian'].model}" in look(chat, model="/".join(DEEPSEEK_ROUTE))
     assert len(dsh.vision.requests) == 3
 
     down, abroad = look(chat, "down/vl"), look(chat, "abroad/vl")
@@ -191,7 +215,7 @@ def test_a_passing_failure_is_tried_again_as_often_as_the_route_allows(dsh, chat
     replies = {
         "RATE_LIMIT": refusal(429, BAILIAN_TOKEN_LIMIT, "insufficient_quota"),
         "SERVER": Reply(status=502, body="<html><h1>Bad Gateway</h1></html>"),
-        "UNREACHABLE": Reply(body='data: {"choices": [{"index": 0, "delta": {"content": "Lost"}}]}\n\n'),
+        "UNREACHABLE": Reply(body=unfinished("Lost"), headers={"content-length": "9999"}),
     }
     for code, reply in replies.items():
         dsh.vision.script = in_order(reply, reply)
@@ -240,14 +264,51 @@ def test_a_model_that_must_reason_and_writes_little_just_works(dsh, chat):
     dsh.vision.script = strict
     assert look(chat, "own/vl") == look(chat, "own/vl") == VISION_ANSWER
     sent = [(each.body["reasoning"]["effort"], each.body["max_tokens"]) for each in dsh.vision.requests]
-    assert sent == [("none", 4000), ("low", 4000), ("low", 2048), ("low", 2048)]
+    assert sent == [("none", 4000), ("low", 4000), ("low", 1024), ("low", 4000), ("low", 1024)]
 
 
-def test_an_output_limit_that_one_input_left_over_is_not_kept_for_the_next_look(dsh, chat):
-    words = "'max_tokens' is too large: 4000. The maximum context length is 4096 and your request has 3900 input tokens"
-    dsh.vision.script = in_order(refusal(400, words))
-    assert look(chat, "gateway/vl") == look(chat, "gateway/vl") == VISION_ANSWER
-    assert [request.body["max_tokens"] for request in dsh.vision.requests] == [4000, 196, 4000]
+def test_a_refused_output_limit_is_retried_once_at_1024_and_not_remembered(dsh, chat):
+    too_large = refusal(400, "Error code: 400 - max_tokens is too large")
+    dsh.vision.script = in_order(too_large, Reply(VISION_ANSWER), too_large, too_large)
+    assert look(chat) == VISION_ANSWER and look(chat).endswith("(code: REJECTED)") and look(chat) == VISION_ANSWER
+    assert [request.body["max_tokens"] for request in dsh.vision.requests] == [4000, 1024, 4000, 1024, 4000]
+
+
+def test_reasoning_and_control_tokens_are_not_the_answer(dsh, chat):
+    replies = [f"<think>Hm</think>\n<|begin_of_box|>{VISION_ANSWER}<|end_of_box|><|im_end|>", "<think>Hm</think>"]
+    dsh.vision.script = in_order(*map(Reply, replies), Reply("<think>Hm", truncated=True))
+    assert look(chat) == VISION_ANSWER
+    assert look(chat).endswith("(code: EMPTY_RESPONSE)")
+    assert "spent them on thinking" in look(chat)
+    assert len(dsh.vision.requests) == 3
+
+
+def test_an_answer_with_no_finish_reason_is_returned_once_and_marked(dsh, chat):
+    for ending in ("", "data: [DONE]\n\n"):
+        afresh(dsh).vision.script = in_order(Reply(body=unfinished("Forty-two") + ending))
+        note, answer = look(chat).splitlines()
+        assert "may be cut off" in note and answer == "Forty-two" and len(dsh.vision.requests) == 1
+
+
+def test_geminis_daily_quota_is_read_from_its_own_form_and_not_retried(dsh, chat):
+    details = [{"violations": [{"quotaId": "GenerateRequestsPerDayPerProjectPerModel-FreeTier"}]}]
+    error = {"code": 429, "message": "You exceeded your current quota. Please retry in 5s.", "details": details}
+    dsh.vision.script = lambda _: Reply(status=429, body=json.dumps([{"error": error}], indent=2))
+    assert look(chat).endswith(f"said: {error['message']} (HTTP 429, 429)\n(code: QUOTA)")
+    (request,) = dsh.vision.requests
+    assert request.headers["accept-encoding"] == "identity"  # Google would compress it
+
+
+def test_no_timer_but_our_limit_ends_a_silent_request(dsh, chat):
+    """The route's two timers and fetch's are all at 0.1 s. fetch checks its own about twice a second."""
+    dsh.vision.script = lambda _: time.sleep(2) or Reply(VISION_ANSWER)
+    assert look(chat, "slow/vl") == VISION_ANSWER and len(dsh.vision.requests) == 1
+
+
+def test_status_shows_the_last_looks_failure_until_one_succeeds(dsh, chat):
+    dsh.vision.script = in_order(refusal(401, "Incorrect API key provided."))
+    assert look(chat).endswith("(code: AUTH)") and "Paste works" not in dsh.run("status", code=None)
+    assert look(chat) == VISION_ANSWER and "Paste works" in dsh.run("status")
 
 
 def test_a_timeout_that_no_timer_can_hold_stops_no_look(dsh, chat):

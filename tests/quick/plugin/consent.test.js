@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { isLoopback, isPublic } from '../../../vision/lib/consent/addresses.js'
-import { namesModel, namesOrigin, userWords } from '../../../vision/lib/consent/consent.js'
+import { namesOrigin, userWords } from '../../../vision/lib/consent/consent.js'
 
 const each = (words) => words.trim().split(/\s+/)
 
@@ -52,13 +52,6 @@ for (const [url, named, notNamed] of [
     for (const words of each(notNamed)) assert.equal(namesOrigin(words, new URL(url)), false, words)
   })
 }
-
-test('a model is named only as a whole', () => {
-  for (const words of each('a/vl-2 `A/VL-2`. model:a/vl-2 用a/vl-2看')) assert.ok(namesModel(words, 'a/vl-2'), words)
-  for (const words of each('a/vl-2.5 a/vl-2:free a/vl-2-mini a/vl-2/x b/a/vl-2 ba/vl-2 a/vl-20')) {
-    assert.ok(!namesModel(words, 'a/vl-2'), words)
-  }
-})
 
 test("in a fork of a subagent's conversation, the prompt is still not the user's", () => {
   const message = (text, source) => ({ type: 'user/message', data: { source, content: [{ type: 'text', text }] } })

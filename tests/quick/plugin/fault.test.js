@@ -1,31 +1,43 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
-import { faultOf, withoutSecrets } from '../../../vision/lib/model/classify.js'
+import { classify, isTemporary, withoutSecrets } from '../../../vision/lib/model/classify.js'
+import { answerIn } from '../../../vision/lib/model/reply.js'
 import { retuned } from '../../../vision/lib/model/tuning.js'
 
 const QUOTA = 'You exceeded your current quota, please check your plan and billing details.'
+const BAILIAN = 'https://dashscope.aliyuncs.com'
 
-function fault(status, code, message, bailian = false) {
-  const failure = { code: 'PI_AI_ERROR', message: `${status}: ${JSON.stringify({ code, message })}` }
-  return faultOf({ answer: '', finish: { failure }, wire: { status, origins: [] } }, { bailian, secrets: [] })
+function classified(status, body, address = 'https://api.example') {
+  const finish = { failure: { code: 'PI_AI_ERROR', message: `${status} status code (no body)` } }
+  const wire = { status, origins: [], secrets: [], errorBody: [Buffer.from(JSON.stringify(body, null, 1))] }
+  return classify({ finish, wire }, { address })
 }
 
-for (const [expected, ...reply] of [
+for (const [expected, status, code, message, address] of [
   ['QUOTA', 429, 'insufficient_quota', QUOTA],
-  ['RATE_LIMIT', 429, 'insufficient_quota', QUOTA, true],
-  ['QUOTA', 429, 'insufficient_quota', 'Free allocated quota exceeded.', true],
-  ['QUOTA', 403, 'AllocationQuota.FreeTierOnly', 'The free tier of the model has been exhausted.', true],
+  ['RATE_LIMIT', 429, 'insufficient_quota', QUOTA, BAILIAN],
+  ['RATE_LIMIT', 429, 'insufficient_quota', 'Allocated quota exceeded, please increase your quota limit.'],
+  ['QUOTA', 429, 'insufficient_quota', 'Free allocated quota exceeded.', BAILIAN],
+  ['QUOTA', 429, 'throttling', 'hour allocated quota exceeded', BAILIAN],
+  ['QUOTA', 403, 'AllocationQuota.FreeTierOnly', 'The free tier of the model has been exhausted.', BAILIAN],
+  ['QUOTA', 429, 'PostpaidBillOverdue', 'The postpaid bill is overdue.', BAILIAN],
   ['QUOTA', 429, 1113, '请充值'],
-  ['RATE_LIMIT', 429, '1302', '您当前使用该API的并发数过高'],
+  ['QUOTA', 429, '1314', '您的企业套餐已失效，请联系企业管理员。'],
+  ['QUOTA', 429, '1316', '已达到 5 小时使用上限。'],
   ['FORBIDDEN', 429, '1112', 'Your account has been locked'],
+  ['FORBIDDEN', 429, '1311', '当前订阅套餐暂未开放该模型权限'],
+  ['FORBIDDEN', 429, '1313', '您的账户当前使用模式不符合公平使用策略'],
+  ['FORBIDDEN', 429, '1315', '该 API Key 仅限企业编程套餐场景使用'],
+  ['RATE_LIMIT', 429, '1302', '您当前使用该API的并发数过高'],
+  ['RATE_LIMIT', 429, '1312', 'Busy; request 1313'],
   ['QUOTA', 429, 429, 'Rate limit exceeded: free-models-per-day'],
   ['QUOTA', 402, 'invalid_request_error', 'Insufficient Balance'],
-  ['AUTH', 403, null, 'Invalid API key'],
+  ['QUOTA', 403, 403, 'Key limit exceeded'],
+  ['AUTH', 403, null, 'invalid api-key'],
   ['AUTH', 400, 400, 'API key not valid. Please pass a valid API key.'],
+  ['AUTH', 401, null, 'Unknown key. Free keys get 50 requests per day.'],
+  ['REJECTED', 400, null, 'Too many images, limit: 0 per day'],
   ['REJECTED', 403, 403, 'Your input was flagged by moderation'],
-  ['QUOTA', 429, 'PostpaidBillOverdue', 'The postpaid bill is overdue.', true],
-  ['QUOTA', 500, 1008, 'insufficient balance'],
-  ['FORBIDDEN', 429, '1311', '当前订阅套餐暂未开放该模型权限'],
   ['REJECTED', 429, 'rate_limit_exceeded', 'Request too large for gpt-4o on tokens per min'],
   ['REJECTED', 500, 500, 'image input is not supported - hint: you may need to provide the mmproj'],
   ['REJECTED', 500, null, 'model requires more system memory (9 GiB) than is available (4 GiB)'],
@@ -33,46 +45,43 @@ for (const [expected, ...reply] of [
   ['SERVER', 408, 408, 'Your request timed out'],
   ['SERVER', 529, null, 'Overloaded, request 401'],
   ['REJECTED', 501, null, 'Not implemented'],
-  ['REJECTED', 200, null, 'Output data may contain inappropriate content.'],
+  ['REJECTED', 200, null, 'Unexpected endpoint'],
 ]) {
-  test(`${reply.join(' ')} is ${expected}`, () => {
-    const { code, passing } = fault(...reply)
-    assert.equal(code, expected)
-    assert.equal(passing, ['RATE_LIMIT', 'SERVER'].includes(expected))
+  test(`${status} ${code} ${message} is ${expected}`, () => {
+    const found = classified(status, { error: { code, message } }, address)
+    assert.deepEqual([found.code, found.values.said, found.values.status], [expected, message, status])
+    assert.equal(isTemporary(found), ['RATE_LIMIT', 'SERVER'].includes(expected))
   })
 }
 
-test("under an adapter whose HTTP we cannot hear, DSH's own findings serve", () => {
-  const failure = { code: 'RATE_LIMIT', message: 'Slow down', providerRetryAfterMs: 3000 }
-  const found = faultOf({ finish: { failure }, wire: { origins: [] } }, { secrets: [] })
-  assert.deepEqual(found, {
-    code: 'RATE_LIMIT',
-    passing: true,
-    words: 'Slow down',
-    said: 'Slow down',
-    retryAfterMs: 3000,
-  })
+test("Gemini's quota passes only if it is a minute's, and is not 0", () => {
+  function gemini(limit, quotaId) {
+    const message = `${QUOTA}\n* Quota exceeded for metric: requests, limit: ${limit}\nPlease retry in 5.2s.`
+    return classified(429, [{ error: { code: 429, message, details: [{ violations: [{ quotaId }] }] } }]).code
+  }
+  assert.equal(gemini(10, 'GenerateRequestsPerMinutePerProjectPerModel-FreeTier'), 'RATE_LIMIT')
+  assert.equal(gemini(0, 'GenerateRequestsPerMinutePerProjectPerModel-FreeTier'), 'QUOTA')
+  assert.equal(gemini(20, 'GenerateRequestsPerDayPerProjectPerModel-FreeTier'), 'QUOTA')
+})
+
+test("under an adapter whose HTTP we cannot observe, DSH's own code serves", () => {
+  const finish = { failure: { code: 'RATE_LIMIT', message: 'Slow down' } }
+  const found = classify({ finish, wire: { origins: [], secrets: [] } }, {})
+  assert.deepEqual(found, { code: 'RATE_LIMIT', values: { said: 'Slow down' } })
 })
 
 test('a key is hidden where the message is cut, too', () => {
   const key = 'abcdefghijklmnopqrstuvwxyz'
-  assert.ok(withoutSecrets(`${' '.repeat(990)}${key} and more`, [key]).endsWith(' [hidden] a'))
+  assert.ok(withoutSecrets(`${'-'.repeat(990)}${key} and more`, [key]).endsWith('-[hidden] a'))
 })
 
-for (const [words, maxTokens] of [
-  ['max_tokens参数非法：限制数值范围[1,1024]', 1024],
-  ['max_tokens is too large: 4000. This model supports at most 2,048 completion tokens.', 2048],
-  ['max_completion_tokens for llava-1600 must be at most 512.', 512],
-  ['max_tokens is too large', 1024],
-  ['max_tokens is too large: 4000. The maximum context length is 4096 tokens and you have 300 input tokens', 3796],
-  ['The context length is 4096 tokens. You requested 4300 (300 in the messages, 4000 in the completion)', 3796],
-  ['max_tokens is too large: 4000. The context length is 4096 tokens and you have 4050 input tokens', undefined],
-  ['The image is too large', undefined],
-]) {
-  test(`"${words}" gives a cap of ${maxTokens}`, () => {
-    assert.equal(retuned({}, { maxTokens: 4000 }, words)?.maxTokens, maxTokens)
-  })
-}
+test('a refused output limit is lowered once, to 1024, whatever numbers the message holds', () => {
+  for (const message of ['Error code: 400 - max_tokens is too large', 'max_tokens参数非法：限制数值范围[1,2048]']) {
+    assert.deepEqual(retuned({}, { maxTokens: 4000 }, message), { maxTokens: 1024 })
+    assert.equal(retuned({}, { maxTokens: 1024 }, message), undefined)
+  }
+  assert.equal(retuned({}, { maxTokens: 4000 }, 'The image is too large'), undefined)
+})
 
 test('effort rises one step for each refusal, and ends', () => {
   const route = { id: 'vl-thinking', reasoning: { efforts: [{ id: 'low' }, { id: 'high' }] } }
@@ -82,4 +91,31 @@ test('effort rises one step for each refusal, and ends', () => {
     [after(), after('low'), after('high')],
     [{ reasoningEffort: 'low' }, { reasoningEffort: 'high' }, undefined],
   )
+})
+
+test('reasoning and control tokens are not the answer', () => {
+  for (const text of [
+    '\n<think>Is it 41?\nNo.</think>\n\n42',
+    '◁think▷Hm◁/think▷42',
+    'The template opened it.\n</think>\n\n42',
+    '<think></think><answer><|begin_of_box|>42<|end_of_box|></answer><|user|>',
+    '42<|im_end|>\n<|endoftext|>\n',
+    '42<｜end▁of▁sentence｜>',
+    '42 <end_of_turn>',
+  ]) {
+    assert.equal(answerIn(text).answer, '42', text)
+  }
+  assert.deepEqual(answerIn('<think>Never finished'), { answer: '', thought: true })
+})
+
+test('the same marks stay where the image shows them', () => {
+  for (const text of [
+    'The code has <think>a</think> in it.',
+    'It reads:\n<think>\na\n</think>\nb',
+    '```\n</think>\n```',
+    'The template is `<|im_start|>user<|im_end|>`.',
+    'a <|> b |> c',
+  ]) {
+    assert.deepEqual(answerIn(text), { answer: text, thought: false })
+  }
 })

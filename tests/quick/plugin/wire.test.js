@@ -16,6 +16,6 @@ test('requests that overlap each hear only their own reply, with Retry-After as 
 
   const inAnHour = new Date(Date.now() + 3_600_000).toUTCString()
   const [first, second] = await Promise.all([heard(429, '1.5'), heard(503, inAnHour), get(500, '9')])
-  assert.deepEqual([first.status, first.retryAfterMs, first.secrets], [429, 1500, ['key-429']])
-  assert.deepEqual([second.status, Math.round(second.retryAfterMs / 600_000), second.secrets], [503, 6, ['key-503']])
+  assert.deepEqual([first.status, first.retryAfterSeconds, first.secrets], [429, 1.5, ['key-429']])
+  assert.deepEqual([second.status, Math.round(second.retryAfterSeconds / 600), second.secrets], [503, 6, ['key-503']])
 })

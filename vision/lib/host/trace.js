@@ -1,8 +1,8 @@
-// One line for each load and each call. It holds sizes and codes, and never a key, an image or any text.
+// The trace file: one line for each load and each call. It holds sizes and codes, never a key, an image or text.
 
 import { appendFileSync, readFileSync, statSync, writeFileSync } from 'node:fs'
 import { inHome } from './choices.js'
-import { Failure } from './failure.js'
+import { failureData } from './failure.js'
 
 const MAX_BYTES = 512 * 1024
 export const BUILD = /\/lib-(\w+)\/host\/[^/]*$/.exec(import.meta.url)?.[1] ?? 'source'
@@ -20,11 +20,12 @@ export function trace(ctx, facts) {
       writeFileSync(file, lines.subarray(lines.indexOf('\n', lines.length - MAX_BYTES / 2) + 1))
     }
   } catch {
-    // The trace is never worth a failed call.
+    // A trace that cannot be written must not fail the call.
   }
 }
 
 /**
+ * Runs the work, and traces its outcome and duration.
  * @template T
  * @param {Context} ctx
  * @param {string} phase
@@ -40,10 +41,7 @@ export async function traced(ctx, phase, work) {
     return result
   } catch (error) {
     const cancelled = error instanceof Error && error.name === 'AbortError'
-    Object.assign(facts, {
-      ok: false,
-      code: error instanceof Failure ? error.code : cancelled ? 'ABORTED' : 'INTERNAL',
-    })
+    Object.assign(facts, { ok: false, code: cancelled ? 'ABORTED' : failureData(error).code })
     throw error
   } finally {
     trace(ctx, { ...facts, durationMs: Date.now() - started })

@@ -1,10 +1,12 @@
 // Proves a route from end to end: shows it a random number, and checks what it reads.
 
 import { randomInt } from 'node:crypto'
-import { Failure } from '../host/failure.js'
+import { failureData } from '../host/failure.js'
+import { chosenRoute, defaultChat } from '../host/route.js'
 import { traced } from '../host/trace.js'
 import { hostSharp } from '../images/decode.js'
-import { ask, visionRoute } from './ask.js'
+import { ask } from './ask.js'
+import { usableModel } from './destination.js'
 
 const QUESTION = 'What number is in this image? Answer with its digits only.'
 /** The digits 0 to 9 as SVG strokes in a 40x70 cell, since the machine may have no font. */
@@ -27,14 +29,13 @@ const DIGITS = [
  * @param {{chat?: {provider: string}, signal?: AbortSignal}} options `chat` decides the route if none is stored
  * @returns {Promise<TestLook>}
  */
-export async function testLook(ctx, { signal } = {}) {
+export async function testLook(ctx, { chat = defaultChat(ctx), signal } = {}) {
   const started = Date.now()
   /** @type {Omit<TestLook, 'durationMs'>} */
-  const result = { number: String(randomInt(1000, 10_000)), provider: '', model: '' }
+  const result = { number: String(randomInt(1000, 10_000)), ...(await chosenRoute(ctx, chat)) }
   try {
     const { answer } = await traced(ctx, 'test', async (facts) => {
-      const route = await visionRoute(ctx)
-      Object.assign(result, { provider: route.provider, model: route.id })
+      const route = await usableModel(ctx, { provider: result.provider, model: result.model })
       const data = await hostSharp(ctx)(Buffer.from(numberAsSvg(result.number)))
         .removeAlpha()
         .png()
@@ -45,8 +46,7 @@ export async function testLook(ctx, { signal } = {}) {
     result.reading = answer
     result.right = answer.replace(/\D/g, '').includes(result.number)
   } catch (error) {
-    if (!(error instanceof Failure)) throw error
-    result.failure = { code: error.code, values: {} }
+    result.failure = failureData(error, signal)
   }
   return { ...result, durationMs: Date.now() - started }
 }

@@ -1,4 +1,5 @@
-// DSH's adapters drop the status, Retry-After and the cause of a lost connection. Node publishes them for every fetch.
+// Observes our own requests through Node's diagnostics channels, since DSH's adapters drop the HTTP status,
+// Retry-After and the cause of a lost connection.
 
 import { AsyncLocalStorage } from 'node:async_hooks'
 import { subscribe, unsubscribe } from 'node:diagnostics_channel'
@@ -9,13 +10,42 @@ const MAX_BODY_CHUNKS = 16
 /** @type {AsyncLocalStorage<Wire>} */
 const current = new AsyncLocalStorage()
 
-/** Whether the code that is running was called for a request of ours. */
+/** @type {Record<string, (wire: Wire, event: any) => void>} By the name of undici's event. */
+const OBSERVERS = {
+  create(wire, { request }) {
+    wire.origins.push(String(request.origin))
+    for (const [name, value] of headersOf(request.headers)) {
+      if (SECRET_HEADER.test(name)) wire.secrets.push(value.replace(/^(Bearer|Basic) /i, ''))
+    }
+    // fetch would drop a request after 300 s of silence, whatever the look's limit.
+    Object.assign(request, { headersTimeout: 0, bodyTimeout: 0 })
+    // An error's body reaches us before fetch decompresses it, so ask for none.
+    const encoding = request.headers.indexOf('accept-encoding')
+    if (encoding >= 0) request.headers[encoding + 1] = 'identity'
+  },
+  headers(wire, { response }) {
+    const headers = headersOf(response.headers)
+    const retryAfter = headers.get('retry-after') ?? ''
+    const seconds = Number(retryAfter) || (Date.parse(retryAfter) - Date.now()) / 1000
+    const isError = response.statusCode >= 400 || /json|html/.test(headers.get('content-type') ?? '')
+    wire.status = response.statusCode
+    wire.retryAfterSeconds = seconds > 0 ? seconds : undefined
+    wire.errorBody = isError && !headers.has('content-encoding') ? [] : undefined
+  },
+  bodyChunkReceived({ errorBody }, { chunk }) {
+    if (errorBody && errorBody.length < MAX_BODY_CHUNKS) errorBody.push(Buffer.from(chunk))
+  },
+  error(wire, { error }) {
+    if (typeof error.code === 'string') wire.errorCode ??= error.code
+  },
+}
+
 export function insideOurRequest() {
   return current.getStore() !== undefined
 }
 
 /**
- * Notes what the work's own fetches meet. It only listens.
+ * Runs the work, and fills a Wire with what its own fetches meet.
  * @template T
  * @param {(wire: Wire) => Promise<T>} work
  */
@@ -23,61 +53,26 @@ export async function watched(work) {
   /** @type {Wire} */
   const wire = { origins: [], secrets: [] }
   const ours = new WeakSet()
-  /** @type {Record<string, (event: any) => void>} */
-  const notes = {
-    create({ request }) {
-      wire.origins.push(String(request.origin))
-      for (const [name, value] of headersOf(request.headers)) {
-        if (SECRET_HEADER.test(name)) wire.secrets.push(value.replace(/^(Bearer|Basic) /i, ''))
-      }
-    },
-    headers({ response }) {
-      const headers = headersOf(response.headers)
-      wire.status = response.statusCode
-      wire.retryAfterMs = retryAfterMs(headers.get('retry-after'))
-      const isNoStream = response.statusCode >= 400 || /json|html/.test(headers.get('content-type') ?? '')
-      wire.errorBody = isNoStream && !headers.has('content-encoding') ? [] : undefined
-    },
-    bodyChunkReceived({ chunk }) {
-      if (wire.errorBody && wire.errorBody.length < MAX_BODY_CHUNKS) wire.errorBody.push(Buffer.from(chunk))
-    },
-    error({ error }) {
-      if (typeof error.code === 'string') wire.connectionError ??= error.code
-    },
+  /** @param {any} event @param {string | symbol} channel */
+  function listener(event, channel) {
+    const name = String(channel).replace('undici:request:', '')
+    try {
+      if (name === 'create' && current.getStore() === wire) ours.add(event.request)
+      if (ours.has(event.request)) OBSERVERS[name](wire, event)
+    } catch {
+      // An error in a listener would end DSH, and a later Node may change these events.
+    }
   }
-  const listeners = Object.entries(notes).map(([name, note]) => ({
-    channel: `undici:request:${name}`,
-    /** @param {any} event */
-    listener(event) {
-      try {
-        if (name === 'create' && current.getStore() === wire) ours.add(event.request)
-        if (ours.has(event.request)) note(event)
-      } catch {
-        // Node would end DSH over an error here, such as from an event whose form has changed.
-      }
-    },
-  }))
-  for (const { channel, listener } of listeners) subscribe(channel, listener)
+  for (const name in OBSERVERS) subscribe(`undici:request:${name}`, listener)
   try {
     return await current.run(wire, work, wire)
   } finally {
-    for (const { channel, listener } of listeners) unsubscribe(channel, listener)
+    for (const name in OBSERVERS) unsubscribe(`undici:request:${name}`, listener)
   }
 }
 
 /** @param {unknown[] | object} raw names and values by turns, or an object */
 function headersOf(raw) {
-  const flat = Array.isArray(raw) ? raw : Object.entries(raw).flat()
-  /** @type {Map<string, string>} */
-  const headers = new Map()
-  for (let index = 0; index < flat.length; index += 2) {
-    headers.set(String(flat[index]).toLowerCase(), String(flat[index + 1]))
-  }
-  return headers
-}
-
-/** @param {string} header seconds, or a date */
-function retryAfterMs(header = '') {
-  const wait = /^[\d.]+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now()
-  return wait > 0 ? wait : undefined
+  const flat = (Array.isArray(raw) ? raw : Object.entries(raw).flat()).map(String)
+  return new Map(flat.flatMap((name, index) => (index % 2 === 0 ? [[name.toLowerCase(), flat[index + 1]]] : [])))
 }
