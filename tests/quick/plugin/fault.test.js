@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { classify, isTemporary, withoutSecrets } from '../../../vision/lib/model/classify.js'
-import { answerIn } from '../../../vision/lib/model/reply.js'
+import { answerIn, parseReading } from '../../../vision/lib/model/reply.js'
 import { retuned } from '../../../vision/lib/model/tuning.js'
 
 const QUOTA = 'You exceeded your current quota, please check your plan and billing details.'
@@ -118,4 +118,11 @@ test('the same marks stay where the image shows them', () => {
   ]) {
     assert.deepEqual(answerIn(text), { answer: text, thought: false })
   }
+})
+
+test('a structured answer stands under a question only if it must be that one', () => {
+  const read = (answers, questions) => parseReading(JSON.stringify({ summary: 's', answers }), questions)
+  assert.deepEqual(read(['a', 'b'], 2).answers, ['a', 'b'])
+  assert.deepEqual(read(['a', 'b'], 1).answers, ['a\nb'])
+  assert.deepEqual(read(['a', 'b', 'c'], 2), { summary: 's\na\nb\nc', answers: [], text: '', uncertainties: [] })
 })

@@ -27,16 +27,3 @@ export function promptFor({ questions = [], earlier = [], structured = false, co
   const form = structured ? FORM : ''
   return [RULES, ...history, context, numbered(questions) || FULL_DESCRIPTION, form].filter(Boolean).join('\n\n')
 }
-
-/** @param {Reading} reading */
-export function readingAsText({ summary, answers, text, uncertainties }) {
-  const sections = {
-    Summary: summary,
-    Answers: numbered(answers),
-    'Text in the image': text,
-    Uncertainties: uncertainties.join('\n'),
-  }
-  return Object.entries(sections)
-    .map(([title, body]) => `${title}:\n${body || '(none)'}`)
-    .join('\n\n')
-}

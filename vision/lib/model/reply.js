@@ -16,15 +16,18 @@ export function answerIn(text) {
 /**
  * Accepts the mistakes that small models make in the form, and keeps all that they said in it.
  * @param {string} answer
+ * @param {number} questions how many were asked. Answers that cannot be paired with them go into the summary.
  * @returns {Reading | undefined} undefined if the answer is not in the form at all
  */
-export function parseReading(answer) {
+export function parseReading(answer, questions = 0) {
   const fields = Object.entries(objectIn(answer)).map(([name, value]) => [name.toLowerCase(), value])
   const { summary, answer: single, answers = single, text, uncertainties, ...others } = Object.fromEntries(fields)
   if (typeof summary !== 'string' && !answers) return undefined
+  const items = questions === 1 ? [itemsOf(answers).join('\n')] : itemsOf(answers)
+  const paired = questions === 0 || items.length === questions
   return {
-    summary: [...itemsOf(summary), asText(others)].filter(Boolean).join('\n'),
-    answers: itemsOf(answers),
+    summary: [...itemsOf(summary), ...(paired ? [] : items), asText(others)].filter(Boolean).join('\n'),
+    answers: paired ? items : [],
     text: itemsOf(text).join('\n'),
     uncertainties: itemsOf(uncertainties).filter(Boolean),
   }

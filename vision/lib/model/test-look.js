@@ -4,7 +4,7 @@ import { randomInt } from 'node:crypto'
 import { failureData } from '../host/failure.js'
 import { chosenRoute, defaultChat } from '../host/route.js'
 import { traced } from '../host/trace.js'
-import { hostSharp } from '../images/decode.js'
+import { hostSharp } from '../images/sharp.js'
 import { ask } from './ask.js'
 import { usableModel } from './destination.js'
 
