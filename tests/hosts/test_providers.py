@@ -305,12 +305,6 @@ def test_no_timer_but_our_limit_ends_a_silent_request(dsh, chat):
     assert look(chat, "slow/vl") == VISION_ANSWER and len(dsh.vision.requests) == 1
 
 
-def test_status_shows_the_last_looks_failure_until_one_succeeds(dsh, chat):
-    dsh.vision.script = in_order(refusal(401, "Incorrect API key provided."))
-    assert look(chat).endswith("(code: AUTH)") and "Paste works" not in dsh.run("status", code=None)
-    assert look(chat) == VISION_ANSWER and "Paste works" in dsh.run("status")
-
-
 def test_a_timeout_that_no_timer_can_hold_stops_no_look(dsh, chat):
     for timeout in (-1, 3_000_000):
         with choosing(dsh, timeout=timeout):

@@ -6,8 +6,7 @@ import { inHome, readChoices } from '../host/choices.js'
 import { failureData } from '../host/failure.js'
 import { replaceFile } from '../host/files.js'
 import { storedDescription } from '../host/formats.js'
-import { fingerprint } from '../host/last-look.js'
-import { chosenRoute } from '../host/route.js'
+import { chosenRoute, routeKey, routeSettings } from '../host/route.js'
 import { traced } from '../host/trace.js'
 import { fitAttached } from '../images/fit.js'
 import { adviceFor } from '../model/advice.js'
@@ -74,7 +73,12 @@ export async function describe(ctx, ref, messageId, request) {
 async function describeIfDue(ctx, { ref, messageId, route }, { messages, signal, sessionId }) {
   const stored = await readDescription(ctx, ref)
   if ((stored && !stored.cutOff) || signal?.aborted) return stored
-  const setup = JSON.stringify([readChoices(ctx), await fingerprint(ctx, route)])
+  const setup = JSON.stringify([
+    readChoices(ctx),
+    route,
+    routeSettings(ctx, route.provider),
+    await routeKey(ctx, route.provider),
+  ])
   const lastFromUser = messages.findLast(({ source }) => Reflect.get(source, 'kind') === 'user')
   const turn = `${sessionId} ${lastFromUser?.id} ${setup}`
   const key = `${ref.attachmentId} ${messageId} ${setup}`
