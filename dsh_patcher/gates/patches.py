@@ -2,8 +2,6 @@
 
 import os
 import shlex
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cache
@@ -83,11 +81,6 @@ def survey(host: Host) -> Survey:
             for path in checker.invalid({path: code for path, code in found.wanted.items() if code != _read(path)}):
                 found.obstacles.append(f"{_name(host, files[path][0])}: {path} would not parse once patched")
     return found
-
-
-@contextmanager
-def surveying(host: Host, expects_edits: bool = False) -> Iterator[Survey]:
-    yield survey(host)
 
 
 def _note_absent_gates(found: Survey) -> None:

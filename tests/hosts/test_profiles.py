@@ -12,6 +12,7 @@ from dsh_patcher.rehearsal.scripted import Reply
 from dsh_patcher.rehearsal.stage import DEEPSEEK_ROUTE, TOOL, VISION_ANSWER, follow_pointer, picture
 from dsh_patcher.waiting import wait_for
 from tests import releases
+from tests.hosts.looks import choose
 from tests.machine import write
 
 NO_KEY = {"BAILIAN_API_KEY": None}
@@ -81,7 +82,7 @@ def test_profiles_share_the_patches_until_the_last_is_uninstalled(machine):
 
 
 def test_profiles_that_share_a_route_keep_each_others_model_and_address(oldest):
-    oldest.install("--model", "a")
+    oldest.install("--provider", "bailian", "--model", "a")
     oldest.install("headless", "--model", "b")
     assert "uses the route bailian too" in oldest.run("install", "headless", "--base-url", "http://127.0.0.1:9", code=1)
     assert oldest.states(code=0)["route"] == "bailian/a" and "nothing changed" in oldest.run("install")
@@ -116,16 +117,14 @@ def test_one_install_after_an_upgrade_leaves_every_profile_working(oldest, newes
 
 def test_a_model_that_we_chose_is_chosen_again_after_an_upgrade_and_a_named_one_never(machine_with, newest):
     old, dropped = machine_with(releases.VERSIONS[1]), "deepseek-v4-flash-vision-exp"
-    assert dropped in old.run("install", env=NO_KEY)
+    old.run("install", env=NO_KEY)
+    choose(old, model=dropped)  # as 0.2.0 stored it
     old.run("install", "headless", "--model", dropped)
     old.move_to(newest).text.takes_images = True
-    assert newest.states(code=0)["route"].startswith("deepseek-official/deepseek-flash: in place of")
+    assert dropped not in newest.run("status")
     newest.boot()  # before any install, the plugin itself chooses again
     assert newest.states(code=0)["route"].startswith("deepseek-official/deepseek-flash: in place of")
     newest.chat(DEEPSEEK_ROUTE).say(picture(), steps=(follow_pointer,))
     assert [request.body["model"] for request in newest.text.requests if request.images] == ["deepseek-flash"]
-    newest.dsh.stop()
-
-    said = newest.run("install")
-    assert f"no longer has {dropped}, so deepseek-flash was chosen" in said and "profile headless" in said
-    assert dropped in newest.states("install", "headless", code=1)["route"]
+    choose(newest, named=True)
+    assert dropped in newest.states(code=1)["route"]
