@@ -1,6 +1,7 @@
 """The commands as a user meets them."""
 
 import json
+import os
 import shutil
 import sys
 import venv
@@ -220,6 +221,30 @@ def test_uninstall_takes_a_mistyped_profile_for_none_and_a_gbk_env_file_stops_no
     write(oldest.workspace / ".env", "# 配置\nA=1\n".encode("gbk"))
     oldest.run("install", env=NO_KEY)
     assert "no profile" in oldest.run("uninstall", "wbe", code=1) and oldest.home.choices.exists()
+
+
+def test_a_keyless_server_gets_a_route_of_its_own_and_no_advice_to_get_a_key(oldest):
+    said = oldest.install("--model", "vl")
+    name = f"local-{oldest.vision.server_port}"
+    assert f"Images go to {name}/vl, on this machine" in said and "key" not in said
+    assert list(routes(oldest)) == [name] and "apiKeyEnv" not in routes(oldest)[name]
+    assert "nothing changed" in oldest.install("--model", "vl")
+
+
+def test_an_install_that_patches_nothing_says_why_in_one_line(newest):
+    gate = newest.gate_file("dsh-api-session-controller")
+    write(gate, gate.read_text().replace("inputModalities", "inputKinds"))
+    (line,) = [line for line in newest.install().splitlines() if line.startswith("Nothing in DSH was patched")]
+    assert "session-admission" in line and "Nothing in DSH" not in newest.install("--no-patches")
+
+
+def test_uninstall_deletes_stored_pictures_without_reading_them(oldest):
+    oldest.install()
+    picture_file = write(oldest.home.ours / "originals/large", b"")
+    os.truncate(picture_file, 2 << 30)
+    assert f"delete {picture_file}" in oldest.run("uninstall", "--dry-run", wrapper=["prlimit", f"--as={1 << 30}"])
+    oldest.run("uninstall", wrapper=["prlimit", f"--as={1 << 30}"])
+    assert not oldest.home.root.exists()
 
 
 def test_route_only_adds_no_row(oldest):

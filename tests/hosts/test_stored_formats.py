@@ -7,12 +7,13 @@ import tarfile
 
 import pytest
 
+from dsh_patcher.profile.config import Config
 from tests import releases
 from tests.hosts.restarting import only_dsh, reconnect, stop_successors  # noqa: F401
 from tests.hosts.test_routes import enter_key
 from tests.machine import KEY, write
 
-RELEASED = "cb0dd9c"
+COMMITS = {"0.1.0": "cb0dd9c", "0.2.0": "0340efe"}
 
 SETTINGS = "llm-pi-ai:\n  providers:{}\n"
 ROUTE = '\n    old: {api: openai-completions, baseURL: "http://127.0.0.1:9", models: [{id: vl, input: [text, image]}]}'
@@ -49,15 +50,38 @@ def test_format_1_is_upgraded_in_place_and_uninstalled_whole(oldest):
     assert oldest.snapshot() == before
 
 
-@pytest.fixture(scope="module")
-def released(scratch):
+def command_of(version, scratch):
     """Runs the command as it was released, from this repository's history."""
-    archive = subprocess.run(["git", "archive", RELEASED], cwd=releases.ROOT, capture_output=True, check=True).stdout
+    commit = COMMITS[version]
+    archive = subprocess.run(["git", "archive", commit], cwd=releases.ROOT, capture_output=True, check=True).stdout
     with tarfile.open(fileobj=io.BytesIO(archive)) as files:
-        files.extractall(folder := scratch / RELEASED, filter="data")
+        files.extractall(folder := scratch / commit, filter="data")
     return lambda machine, *args: releases.run(
         None, sys.executable, "-m", "dsh_patcher", *args, env=machine.env, cwd=folder
     )
+
+
+@pytest.fixture(scope="module")
+def released(scratch):
+    return command_of("0.1.0", scratch)
+
+
+def test_another_servers_key_that_0_2_0_stored_under_a_presets_name_stays_with_that_server(newest, scratch):
+    before = newest.snapshot()
+    acme = ["--base-url", f"{newest.text.url}/v1/chat/completions", "--model", "acme-vl", "--api-key-env", "ACME_KEY"]
+    command_of("0.2.0", scratch)(newest, "install", *acme)
+    assert "get a key at" not in newest.run("install")
+    assert Config(newest.home).routes["bailian"]["baseURL"] == f"{newest.text.url}/v1"
+    newest.run("uninstall")
+    assert newest.snapshot() == before
+
+    command_of("0.2.0", scratch)(newest, "install", *acme)
+    newest.env["ACME_KEY"] = "acmes-own-key"
+    newest.install("--provider", "bailian")
+    newest.boot()
+    assert newest.paste_reaches_vision()
+    (look,) = newest.vision.requests
+    assert (look.body["model"], look.headers["authorization"]) == ("qwen3.8-max", f"Bearer {KEY}")
 
 
 def test_an_install_by_the_release_is_upgraded_and_uninstalled_whole(machine, released):
