@@ -99,10 +99,10 @@ def test_a_cut_off_answer_stands_until_the_limit_is_raised(dsh):
     chat = dsh.chat()
     cut = stand_ins(chat, *new_pictures())
     assert "Try 1 [cut off here]" in cut[0]
-    assert stand_ins(chat) == stand_ins(chat) == cut and len(dsh.vision.requests) == 2
+    assert stand_ins(chat) == stand_ins(chat) == cut and len(dsh.vision.requests) == 1
     with choosing(dsh, max_tokens=8000):
         whole = stand_ins(chat)
-    assert "Try 3" in whole[0] and "cut off" not in whole[0] and stand_ins(chat) == whole
+    assert "Try 2" in whole[0] and "cut off" not in whole[0] and stand_ins(chat) == whole
 
 
 def test_a_text_with_no_finish_reason_is_kept_and_marked_and_holds_no_reasoning(dsh):

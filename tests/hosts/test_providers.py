@@ -294,7 +294,7 @@ def test_geminis_daily_quota_is_read_from_its_own_form_and_not_retried(dsh, chat
     details = [{"violations": [{"quotaId": "GenerateRequestsPerDayPerProjectPerModel-FreeTier"}]}]
     error = {"code": 429, "message": "You exceeded your current quota. Please retry in 5s.", "details": details}
     dsh.vision.script = lambda _: Reply(status=429, body=json.dumps([{"error": error}], indent=2))
-    assert look(chat).endswith(f"said: {error['message']} (HTTP 429, 429)\n(code: QUOTA)")
+    assert look(chat).endswith(f"said: {error['message']} (HTTP 429)\n(code: QUOTA)")
     (request,) = dsh.vision.requests
     assert request.headers["accept-encoding"] == "identity"  # Google would compress it
 

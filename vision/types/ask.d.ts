@@ -86,7 +86,7 @@ interface Chunk {
   usage?: Usage & { cacheReadTokens?: number; cacheWriteTokens?: number }
 }
 interface Llm {
-  adapters?: Map<string, { adapter: { files?: object } }>
+  adapters?: Map<string, { adapter: { files?: object; config?: object } }>
   providerRetryPolicy(provider: string): { maxRetries?: number; initialDelayMs: number; maxDelayMs: number }
 }
 interface Execution {

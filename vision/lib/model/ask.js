@@ -54,9 +54,8 @@ async function askWithRetries(ctx, look, facts) {
     Object.assign(facts, { requests, answerLength: reply.answer.length }, reply.usage)
     signal?.throwIfAborted()
     if (reply.finish?.kind === 'max-tokens') {
-      const cause = reply.thought && !reply.answer ? 'THINKING' : undefined
-      const cutOff = { ...target, maxTokens: tuning.maxTokens, partial: reply.answer }
-      throw new Failure('TRUNCATED', cause ? { ...cutOff, cause } : cutOff)
+      const values = { ...target, maxTokens: tuning.maxTokens, partial: reply.answer }
+      throw new Failure('TRUNCATED', reply.thought && !reply.answer ? { ...values, cause: 'THINKING' } : values)
     }
     if (deadline.aborted) throw new Failure('TIMEOUT', { ...target, seconds })
     if (reply.answer && (!reply.finish?.failure || lacksFinishReason(reply.finish))) {
@@ -65,10 +64,9 @@ async function askWithRetries(ctx, look, facts) {
     }
 
     // With a blank key DSH sends nothing, and reports it only in prose.
-    const credential = reply.wire.origins.length === 0 && (await credentialProblem(ctx, route.provider))
-    if (credential === 'SIGNED_OUT') throw new Failure('MISSING_CREDENTIAL', { ...target, cause: credential })
-    if (credential) throw new Failure('MISSING_CREDENTIAL', target)
-
+    if (reply.wire.origins.length === 0 && (await credentialProblem(ctx, route.provider)) === 'NO_KEY') {
+      throw new Failure('MISSING_CREDENTIAL', target)
+    }
     const failure = classify(reply, target, (await routeKey(ctx, route.provider))?.value)
     const next = failure.code === 'REJECTED' && retuned(route, tuning, failure.values.said)
     if (next) {
@@ -77,6 +75,7 @@ async function askWithRetries(ctx, look, facts) {
     }
     const backOff = isTemporary(failure) && !look.once ? retryDelayMs(ctx, route, ++retries) : Infinity
     const delay = Math.max(backOff, (failure.values.retryAfterSeconds ?? 0) * 1000)
+    // A longer wait is the chat model's to decide on.
     if (delay >= Math.min(endsAt - Date.now(), USUAL_SECONDS * 1000)) throw new Failure(failure.code, failure.values)
     await sleep(delay, undefined, { signal })
   }

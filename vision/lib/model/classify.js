@@ -7,6 +7,7 @@ const SHORTEST_SECRET = 4
 const HIDDEN_RUN = 12
 /** What a keyless route sends in place of a key. They are ordinary words, which a message may need. */
 const PLACEHOLDER_KEYS = ['unused', 'ollama']
+const SIGNED_OUT = ['ACCOUNT_SIGN_IN_REQUIRED', 'ACCOUNT_TOKEN_INVALID']
 
 /** @type {[PlainRequestCode | 'REJECTED', RegExp][]} Matched in order against "status address body". */
 const KNOWN_ERRORS = [
@@ -25,14 +26,7 @@ const KNOWN_ERRORS = [
 /** @type {Record<number, PlainRequestCode>} */
 const BY_STATUS = { 401: 'AUTH', 402: 'QUOTA', 403: 'FORBIDDEN', 408: 'SERVER', 429: 'RATE_LIMIT' }
 /** @type {Record<string, number>} The status that DSH's own code stands for, where we saw none. */
-const STATUS_OF = {
-  AUTH: 401,
-  QUOTA: 402,
-  RATE_LIMIT: 429,
-  SERVER: 500,
-  INVALID_REQUEST: 400,
-  CONTEXT_WINDOW_EXCEEDED: 413,
-}
+const STATUS_OF = { AUTH: 401, QUOTA: 402, RATE_LIMIT: 429, SERVER: 500, INVALID_REQUEST: 400 }
 
 /** @typedef {{code: keyof ModelFailures, values: RequestFailure & {cause?: string, errorCode?: string}}} Finding */
 
@@ -41,7 +35,7 @@ const STATUS_OF = {
  * @param {Finish} finish
  */
 export function lacksFinishReason({ failure }) {
-  return failure?.code === 'STREAM_CLOSED' || /^\w* ?stream ended (before|without)/i.test(failure?.message ?? '')
+  return failure?.code === 'STREAM_CLOSED' || /stream ended (before|without)/i.test(failure?.message ?? '')
 }
 
 /** @param {Finding} finding */
@@ -61,12 +55,14 @@ export function classify({ finish, wire }, target, key = '') {
   if (code === 'MISSING_CREDENTIAL' || code === 'INVALID_CREDENTIAL' || code === 'EMPTY_RESPONSE') {
     return { code, values: target }
   }
+  if (SIGNED_OUT.includes(code)) return { code: 'MISSING_CREDENTIAL', values: { ...target, cause: 'SIGNED_OUT' } }
   const secrets = [key, ...wire.secrets]
   const body = Buffer.concat(wire.errorBody ?? []).toString()
   // At a wrong address, some servers answer 200 with an error or a web page.
   const refused = (wire.status ?? 0) >= 400 || /^\s*[{<]/.test(body)
   if (!refused && ['TIMEOUT', 'TRANSPORT', 'STREAM_CLOSED'].includes(code)) return unreachable(wire, target)
-  if (!wire.status && !STATUS_OF[code]) {
+  const tooBig = wire.status === 413 || code === 'CONTEXT_WINDOW_EXCEEDED'
+  if (!wire.status && !STATUS_OF[code] && !tooBig) {
     return { code: 'REJECTED', values: { ...target, cause: 'DSH', said: withoutSecrets(message, secrets) } }
   }
 
@@ -74,10 +70,10 @@ export function classify({ finish, wire }, target, key = '') {
   /** @type {Finding['values']} */
   const values = { ...target, said: withoutSecrets(said, secrets) }
   if (refused) values.status = wire.status
-  if (providerCode) values.providerCode = withoutSecrets(providerCode, secrets)
+  if (providerCode && providerCode !== String(wire.status)) values.providerCode = withoutSecrets(providerCode, secrets)
   if (wire.retryAfterSeconds) values.retryAfterSeconds = wire.retryAfterSeconds
-  const status = values.status ?? STATUS_OF[code] ?? 500
-  if (status === 413 || code === 'CONTEXT_WINDOW_EXCEEDED') values.cause = 'TOO_BIG'
+  const status = values.status ?? STATUS_OF[code] ?? (tooBig ? 413 : 500)
+  if (tooBig) values.cause = 'TOO_BIG'
   const [known] =
     KNOWN_ERRORS.find(([, pattern]) => pattern.test(`${status} ${target.address} ${body || message}`)) ?? []
   return { code: known ?? BY_STATUS[status] ?? (status >= 500 && status !== 501 ? 'SERVER' : 'REJECTED'), values }

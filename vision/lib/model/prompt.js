@@ -17,13 +17,10 @@ export function numbered(questions) {
   return questions.length > 1 ? questions.map((each, index) => `${index + 1}. ${each}`).join('\n') : questions.join('')
 }
 
-/** @param {{questions?: string[], earlier?: {questions: string[], answer: string}[], structured?: boolean, context?: string}} call */
+/** @param {{questions?: string[], earlier?: Evidence[], structured?: boolean, context?: string}} call */
 export function promptFor({ questions = [], earlier = [], structured = false, context = '' }) {
-  const history = earlier
-    .slice(-REMEMBERED_CALLS)
-    .map(
-      (call) => `Earlier you were asked: ${numbered(call.questions) || FULL_DESCRIPTION}\nYou answered: ${call.answer}`,
-    )
-  const form = structured ? FORM : ''
-  return [RULES, ...history, context, numbered(questions) || FULL_DESCRIPTION, form].filter(Boolean).join('\n\n')
+  const task = (/** @type {string[]} */ asked) => numbered(asked) || FULL_DESCRIPTION
+  const history = earlier.map((call) => `Earlier you were asked: ${task(call.questions)}\nYou answered: ${call.answer}`)
+  const parts = [RULES, ...history.slice(-REMEMBERED_CALLS), context, task(questions), structured && FORM]
+  return parts.filter(Boolean).join('\n\n')
 }

@@ -8,8 +8,8 @@ import { insideOurRequest, watched } from './wire.js'
 /** Turns off DSH's idle timeout and its HTTP client's, so that the look's own limit is the only one. */
 const NO_TIMEOUTS = { streamIdleTimeoutMs: 2 ** 31 - 1, timeoutMs: 2 ** 31 - 1 }
 
-/** @type {WeakSet<object>} */
-const overridden = new WeakSet()
+/** The wrappers that are in place, so that no method is wrapped twice. */
+const overrides = new WeakSet()
 
 /** @param {Context} ctx @param {Look} look @param {Tuning} tuning @param {AbortSignal} signal */
 export function request(ctx, { route, images, prompt, sessionId }, tuning, signal) {
@@ -71,28 +71,26 @@ function usageIn({ usage }) {
 function overrideDsh(ctx, route) {
   const adapter = behindProxy(ctx.llm).adapters?.get(route.provider)?.adapter
   // DSH tells the model where each image is stored, which gives away the user's home folder.
-  override(ctx, behindProxy(ctx.attachments), { imageHostPath: () => undefined })
+  override(ctx, behindProxy(ctx.attachments), 'imageHostPath', () => undefined)
   // DeepSeek's Files API would keep the image for a week. When an upload fails, DSH puts the image in the request.
-  override(ctx, adapter?.files, { ensureUploaded: () => Promise.reject(new Error('The image goes in the request.')) })
-  // The first method is of pi-ai's adapter. The others are of DeepSeek's, before and from DSH 0.2.1.
-  override(ctx, adapter, {
-    profileOf: (inner, ...args) => ({ ...inner(...args), ...NO_TIMEOUTS }),
-    streamWithConnection: (inner, options, connection) => inner(options, { ...connection, ...NO_TIMEOUTS }),
-    generate: (inner, options, connection) => inner(options, { ...connection, ...NO_TIMEOUTS }),
-  })
+  override(ctx, adapter?.files, 'ensureUploaded', () => Promise.reject(new Error('The image goes in the request.')))
+  // The timeouts are read in these places by pi-ai's adapter, and by DeepSeek's before and from DSH 0.2.1.
+  override(ctx, adapter, 'profileOf', (inner, ...args) => ({ ...inner(...args), ...NO_TIMEOUTS }))
+  override(ctx, adapter?.config, 'options', (inner) => ({ ...inner(), ...NO_TIMEOUTS }))
+  override(ctx, adapter, 'generate', (inner, options, connection) => inner(options, { ...connection, ...NO_TIMEOUTS }))
 }
 
 /**
- * Replaces methods for our requests only. DSH's own requests go on as before.
+ * Replaces a private method of DSH's, if this release has it, for our requests only.
  * @param {Context} ctx
- * @param {object | undefined} owner
- * @param {Record<string, (inner: Function, ...args: object[]) => unknown>} methods
+ * @param {any} owner
+ * @param {string} name
+ * @param {(inner: Function, ...args: any[]) => unknown} replacement
  */
-function override(ctx, owner, methods) {
-  if (!owner || overridden.has(owner)) return
-  for (const [name, method] of Object.entries(methods)) {
-    wrap(ctx, owner, name, (inner, ...args) => (insideOurRequest() ? method(inner, ...args) : inner(...args)))
-  }
-  overridden.add(owner)
-  ctx.effect(() => () => overridden.delete(owner))
+function override(ctx, owner, name, replacement) {
+  if (!owner?.[name] || overrides.has(owner[name])) return
+  wrap(ctx, owner, name, (inner, ...args) => (insideOurRequest() ? replacement(inner, ...args) : inner(...args)))
+  const wrapper = owner[name]
+  overrides.add(wrapper)
+  ctx.effect(() => () => overrides.delete(wrapper))
 }

@@ -2,13 +2,15 @@
 // Retry-After and the cause of a lost connection.
 
 import { AsyncLocalStorage } from 'node:async_hooks'
-import { subscribe, unsubscribe } from 'node:diagnostics_channel'
+import { subscribe } from 'node:diagnostics_channel'
 
 const SECRET_HEADER = /authorization|key|token|secret|cookie/i
 const MAX_BODY_CHUNKS = 16
 
 /** @type {AsyncLocalStorage<Wire>} */
 const current = new AsyncLocalStorage()
+/** @type {WeakMap<object, Wire | undefined>} By undici's request. */
+const wires = new WeakMap()
 
 /** @type {Record<string, (wire: Wire, event: any) => void>} By the name of undici's event. */
 const OBSERVERS = {
@@ -40,35 +42,26 @@ const OBSERVERS = {
   },
 }
 
+for (const [name, observe] of Object.entries(OBSERVERS)) {
+  subscribe(`undici:request:${name}`, (/** @type {any} */ event) => {
+    try {
+      if (name === 'create') wires.set(event.request, current.getStore())
+      const wire = wires.get(event.request)
+      if (wire) observe(wire, event)
+    } catch {
+      // An error in a listener would end DSH, and a later Node may change these events.
+    }
+  })
+}
+
 export function insideOurRequest() {
   return current.getStore() !== undefined
 }
 
-/**
- * Runs the work, and fills a Wire with what its own fetches meet.
- * @template T
- * @param {(wire: Wire) => Promise<T>} work
- */
-export async function watched(work) {
-  /** @type {Wire} */
+/** @template T @param {(wire: Wire) => Promise<T>} work gets a Wire that fills with what its own fetches meet */
+export function watched(work) {
   const wire = { origins: [], secrets: [] }
-  const ours = new WeakSet()
-  /** @param {any} event @param {string | symbol} channel */
-  function listener(event, channel) {
-    const name = String(channel).replace('undici:request:', '')
-    try {
-      if (name === 'create' && current.getStore() === wire) ours.add(event.request)
-      if (ours.has(event.request)) OBSERVERS[name](wire, event)
-    } catch {
-      // An error in a listener would end DSH, and a later Node may change these events.
-    }
-  }
-  for (const name in OBSERVERS) subscribe(`undici:request:${name}`, listener)
-  try {
-    return await current.run(wire, work, wire)
-  } finally {
-    for (const name in OBSERVERS) unsubscribe(`undici:request:${name}`, listener)
-  }
+  return current.run(wire, work, wire)
 }
 
 /** @param {unknown[] | object} raw names and values by turns, or an object */
