@@ -127,7 +127,7 @@ test('a structured answer stands under a question only if it must be that one', 
   assert.deepEqual(read(['a', 'b', 'c'], 2), { summary: 's\na\nb\nc', answers: [], text: '', uncertainties: [] })
 })
 
-test("a DeepSeek account whose login has expired is told to sign in, and not to enter a key", () => {
+test('a DeepSeek account whose login has expired is told to sign in, and not to enter a key', () => {
   const finish = { failure: { code: 'ACCOUNT_TOKEN_INVALID', message: 'Unauthorized' } }
   const found = classify({ finish, wire: { status: 401, origins: [], secrets: [] } }, {})
   assert.deepEqual(found, { code: 'MISSING_CREDENTIAL', values: { cause: 'SIGNED_OUT' } })
