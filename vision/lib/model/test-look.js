@@ -44,7 +44,7 @@ export async function testLook(ctx, { chat = defaultChat(ctx), signal } = {}) {
       return ask(ctx, { route, images: [[image]], prompt: QUESTION, signal, once: true }, facts)
     })
     result.reading = answer
-    result.right = answer.replace(/\D/g, '').includes(result.number)
+    result.right = new RegExp(`(?<!\\d)${[...result.number].join('[ ,]?')}(?!\\d)`).test(answer)
   } catch (error) {
     result.failure = failureData(error, signal)
   }
