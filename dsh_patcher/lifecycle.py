@@ -3,7 +3,6 @@
 import os
 import sys
 from collections.abc import Callable
-from contextlib import nullcontext, suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -40,14 +39,9 @@ class Options(NamedTuple):
 def carry_out(home: Home, make_plan: Callable[[], Plan], dry_run: bool = False) -> Plan:
     if dry_run:
         return make_plan()
-    # People run install before every launch, so a run with nothing to write takes no lock.
-    plan = None
-    with suppress(Refusal):  # it may have seen another run's work half done, so plan again under the lock
-        plan = make_plan()
-    with nullcontext() if plan and not plan.changes else locks.exclusive(home.root):
-        for attempts_left in reversed(range(5)):  # another run, or DSH, may write between our read and our write
-            if plan is None or (plan.changes and plan.is_outdated()):
-                plan = make_plan()
+    with locks.exclusive(home.root):
+        for attempts_left in reversed(range(5)):  # DSH may save a file between our read and our write
+            plan = make_plan()
             for lock in home.writer_locks:
                 locks.clear_if_dead(lock)
             try:
@@ -56,7 +50,6 @@ def carry_out(home: Home, make_plan: Callable[[], Plan], dry_run: bool = False) 
             except Outdated:
                 if not attempts_left:
                     raise
-    assert plan
     return plan
 
 
@@ -73,7 +66,7 @@ def plan_install(site: Site, options: Options) -> Plan:
         choices.host = str(site.named_host.absolute())
     if sys.platform == "win32":
         choices.python = sys.executable
-    if options.patches is None and choices.patches:  # the profiles share DSH's files, so one refusal holds for all
+    if options.patches is None and choices.patches:  # the profiles share DSH's files, so one --no-patches holds for all
         choices.patches = all(stored.load(other.choices, Choices).patches for other in home.other_profiles())
 
     survey = patches.survey(site.host) if choices.patches else None
@@ -100,13 +93,12 @@ def _plan_record(plan: Plan, home: Home, record: Record) -> None:
     touched = {each for path in written + folders for each in (path, *path.parents)}
     new = [path for path in touched if path.is_relative_to(home.root) and not os.path.lexists(path)]
     record.created = sorted({*record.created, *(path.relative_to(home.root).as_posix() for path in new)})
-    others = len(plan.changes)
     stored.save(plan, home.record, record)
-    plan.changes[:] = plan.changes[others:] + plan.changes[:others]
+    plan.changes.sort(key=lambda change: change.path != home.record)
 
 
 def _plan_patches(plan: Plan, host: Host, record: Record, survey: patches.Survey | None) -> None:
-    """All or nothing. Where there are none, the plugin opens admission at run time."""
+    """Patches every gate or none. With none, the plugin opens paste at run time."""
     if survey and not survey.obstacles:
         patches.plan_patches(plan, survey)
         record.hosts = sorted({*record.hosts, str(host.path)})
@@ -151,8 +143,10 @@ def _allowed(catalog: Catalog, earlier: list[str], options: Options) -> list[str
 
 def plan_revert(site: Site) -> Plan:
     plan = Plan()
-    plugin_only = [site.home] if plugin.mounted_by_user(Config(site.home)) else []
-    for profile in site.home.installed_profiles() + plugin_only:  # they share the patches
+    profiles = site.home.installed_profiles()  # they share the patches
+    if site.home not in profiles and plugin.mounted_by_user(Config(site.home)):
+        profiles.append(site.home)
+    for profile in profiles:
         stored.save(plan, profile.choices, replace(stored.load(profile.choices, Choices, plan), paste=False))
     for host in site.patched_hosts():
         patches.plan_revert(plan, host)
@@ -175,7 +169,7 @@ def plan_uninstall(site: Site) -> Plan:
     for path in (home.root / name for name in stored.load(home.record, Record, plan).created):
         if path.is_dir():
             plan.empty_folders.append(path)
-        # Once DSH has made the profile, it has its patch file like any other.
+        # An empty file stays if DSH has since made the profile, since every profile has one.
         elif plan.read(path) in (b"", b"[]\n") and not (path.is_symlink() or path.with_name("package.json").exists()):
             plan.write(path, None)
     if home.ours.exists() and not home.record.exists():  # an uninstall was killed while removing empty folders

@@ -79,7 +79,7 @@ def _read_back(site: Site, options: Options, has_changed: bool) -> Facts:
         facts = gather(site, expect_files=options.route != RouteOptions())
         is_running = facts.running != [Fact(Running.NONE)]
         is_settled = facts.from_dsh and wording.describe(site, facts, _UP_TO_USER).ok
-        awaits_route = any(check.state is Route.NOT_LOADED for check in facts.checks)
+        awaits_route = any(check.state in (Route.NOT_LOADED, Route.NO_IMAGE_MODEL) for check in facts.checks)
         timeout = _ROUTE_RELOAD_SECONDS if awaits_route else _RELOAD_SECONDS
         if is_settled or not (has_changed and is_running) or time.monotonic() > started + timeout:
             return facts

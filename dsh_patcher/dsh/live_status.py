@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -43,7 +44,9 @@ def ask(home: Home, pid: int, seconds: float = PATIENCE) -> LiveStatus | None:
     """Touches the file, which makes the plugin rewrite it. None when the process has not loaded the plugin."""
     path, asked = home.reports / f"{pid}.json", time.time()
     report = _read(path)
-    if report is None or not alive_since(pid, report.time):
+    if report and not alive_since(pid, report.time):
+        with suppress(OSError):
+            path.unlink()  # a killed process left it
         return None
     while report and report.time < asked:
         if time.time() > asked + seconds:
@@ -58,7 +61,7 @@ def ask(home: Home, pid: int, seconds: float = PATIENCE) -> LiveStatus | None:
 
 
 def last_reports(home: Home) -> list[LiveStatus]:
-    """As the plugin last wrote them, the newest last. A process that was killed leaves its own behind."""
+    """As the plugin last wrote them, the newest last. Some may be those of killed processes."""
     reports = filter(None, map(_read, home.reports.glob("*.json")))
     return sorted(reports, key=lambda report: report.time)
 

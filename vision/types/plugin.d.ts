@@ -24,19 +24,16 @@ interface Route {
   model: string
 }
 
-/** Where DSH keeps a provider's settings. `declared` marks a custom route, which pi-ai's catalog does not know. */
-interface DirectoryEntry {
-  provider: string
-  settingsNs: string
-  settingsPath: string[]
-  declared?: boolean
-}
-
 interface RouteSettings {
   baseURL?: string
   apiKeyEnv?: string
   headers?: Record<string, string>
-  [option: string]: any
+  streamIdleTimeoutMs?: number
+  maxRequestImageBytes?: number
+  maxInlineRequestImageBytes?: number
+  requestImagePixelBudget?: number
+  requestImageMaxBytes?: number
+  models?: { id: string; imagePixelBudget?: number | 'low'; imageMaxBytes?: number }[]
 }
 
 /** The adapter of dsh-llm-pi-ai. These members are not public, so each may be absent. */
@@ -63,24 +60,19 @@ interface Key {
 
 /** Why a look would fail before it reached the provider. */
 type RouteProblem =
-  /** The choices file is damaged, or was written by a newer dsh-patcher. */
-  | 'CHOICES_DAMAGED'
-  /** Nothing is stored, and the chat is not on one of DeepSeek's own providers. */
-  | 'NOT_CHOSEN'
+  | 'CHOICES_DAMAGED' // or written by a newer dsh-patcher
+  | 'NOT_CHOSEN' // nothing is stored, and the chat is not on one of DeepSeek's own providers
   | 'NO_PROVIDER'
   | 'NO_MODEL'
   | 'NO_IMAGE_INPUT'
-  /** The route's key is not set, or it names none and DSH has no other credential for it. */
-  | 'NO_KEY'
-  /** The route is DeepSeek's account, and nobody is signed in. */
-  | 'SIGNED_OUT'
+  | 'NO_KEY' // the route's key is not set, or it names none and DSH has no other credential for it
+  | 'SIGNED_OUT' // of DeepSeek's account
 
-/** What became of an image that was sent to a text-only model. */
-interface Trial {
-  looksTextOnly: boolean
+/** `afresh` runs the probe again. `modelGets` is what became of the probe's image on a text-only model. */
+type CheckPaste = (afresh: boolean) => Promise<{
+  on: boolean
+  offered: boolean
+  patched: boolean
+  admitted: boolean
   modelGets: 'pointer' | 'placeholder' | 'nothing' | 'image'
-}
-
-type CheckPaste = (
-  afresh: boolean,
-) => Promise<{ on: boolean; offered: boolean; patched: boolean; admitted: boolean; modelGets: Trial['modelGets'] }>
+}>

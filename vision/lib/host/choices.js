@@ -38,12 +38,7 @@ export function hasCommand(ctx) {
   return existsSync(inHome(ctx, 'dsh-patcher', 'record.json'))
 }
 
-/**
- * A command line for this profile, in backticks.
- * @param {Context} ctx
- * @param {string} command
- * @param {string[]} options
- */
+/** @param {Context} ctx @param {string} command @param {string[]} options @returns {string} in backticks */
 export function commandFor(ctx, command, ...options) {
   const profile = profileName(ctx) === 'web' ? [] : [profileName(ctx)]
   return `\`${['dsh-patcher', command, ...profile, ...options].join(' ')}\``

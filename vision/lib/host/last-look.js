@@ -12,12 +12,7 @@ export function failuresFile(ctx) {
   return inHome(ctx, 'dsh-patcher', `${profileName(ctx)}.failures.json`)
 }
 
-/**
- * Call this after each look that the provider answered or failed.
- * @param {Context} ctx
- * @param {Route} route
- * @param {{code: string}} [failure] none for a success
- */
+/** @param {Context} ctx @param {Route} route @param {{code: string}} [failure] */
 export async function recordLook(ctx, route, failure) {
   const id = await fingerprint(ctx, route)
   const failures = readFailures(ctx)
@@ -29,11 +24,7 @@ export async function recordLook(ctx, route, failure) {
   }
 }
 
-/**
- * The code of the route's last look, if that failed.
- * @param {Context} ctx
- * @param {Route} route
- */
+/** @param {Context} ctx @param {Route} route @returns {Promise<string | undefined>} the failure's code */
 export async function lastFailure(ctx, route) {
   return readFailures(ctx)[await fingerprint(ctx, route)]
 }

@@ -44,11 +44,7 @@ function candidates(ctx, { provider, damaged }, chatProvider) {
   return choiceIsLost ? [] : chatsOwn
 }
 
-/**
- * The route that a new conversation chats on.
- * @param {Context} ctx
- * @returns {Route | undefined}
- */
+/** @param {Context} ctx @returns {Route | undefined} the route that a new conversation chats on */
 export function defaultChat(ctx) {
   return ctx.get('agentDefaultModel')?.currentSelection()
 }
@@ -88,12 +84,7 @@ async function worksWithoutKey(ctx, provider) {
   return piAi?.checkAuth ? piAi.checkAuth(provider).then(Boolean, () => true) : true
 }
 
-/**
- * Undefined for a route that names no key.
- * @param {Context} ctx
- * @param {string} provider
- * @returns {Promise<Key | undefined>}
- */
+/** @param {Context} ctx @param {string} provider @returns {Promise<Key | undefined>} none if the route names none */
 export async function routeKey(ctx, provider) {
   const variable = routeSettings(ctx, provider)?.apiKeyEnv
   if (typeof variable !== 'string') return undefined
@@ -115,7 +106,7 @@ export function routeSettings(ctx, provider) {
   return entry?.settingsPath.reduce((value, key) => value && Reflect.get(value, key), section?.value)
 }
 
-/** @param {Context} ctx @param {string} provider @returns {DirectoryEntry | undefined} */
+/** @param {Context} ctx @param {string} provider */
 function directoryEntry(ctx, provider) {
   return ctx.llm.listConfigurableProviders?.().find((each) => each.provider === provider)
 }
