@@ -115,6 +115,8 @@ dry_run_option = click.option("--dry-run", is_flag=True, help="Show the changes 
 @click.option("--base-url", help="The address of an OpenAI-compatible server.")
 @click.option("--api-key-env", help="The name of the variable that holds the key.")
 @click.option("--mode", type=click.Choice(["tool", "describe"]), help="describe is for models that cannot call tools.")
+@click.option("--allow", multiple=True, metavar="PROVIDER", help="Let the chat model use this provider without asking.")
+@click.option("--disallow", multiple=True, metavar="PROVIDER", help="Take an --allow back.")
 @click.option("--patches/--no-patches", default=None, help="Whether to edit DSH's own files.")
 @click.option("--row/--route-only", default=None, help="Whether to mount the plugin, or leave that to you.")
 @click.option("--restart", "then_restart", is_flag=True, help="Then restart this profile's DSH, if it needs that.")
@@ -132,12 +134,12 @@ def install_command(site: Site, dry_run: bool, then_restart: bool, **given: Any)
       dsh-patcher install --provider acme --base-url https://acme.example/v1 \\
           --model acme-vl --api-key-env ACME_API_KEY
     """
-    wish = RouteOptions(given["provider"], given["model"], given["base_url"], given["api_key_env"])
+    route = RouteOptions(given["provider"], given["model"], given["base_url"], given["api_key_env"])
     try:
-        wish.check()
+        route.check()
     except ValueError as error:
         raise click.UsageError(str(error)) from None
-    options = Options(wish, given["mode"], given["patches"], given["row"])
+    options = Options(route, given["mode"], given["patches"], given["row"], given["allow"], given["disallow"])
     return install(site, options, dry_run, _restart if then_restart else None)
 
 

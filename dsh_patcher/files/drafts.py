@@ -30,7 +30,7 @@ class Draft(NamedTuple):
     def publish(self) -> None:
         copy_owner(self.temporary, self.like or self.path.parent)
         if self.like and sys.platform != "win32":
-            if self.like == self.path and self.temporary.stat().st_uid != self.path.stat().st_uid:
+            if self.path.exists() and self.temporary.stat().st_uid != self.path.stat().st_uid:
                 raise PermissionError(errno.EACCES, "It belongs to another user", str(self.path))
             self.temporary.chmod(stat.S_IMODE(self.like.stat().st_mode))
         retry_if_in_use(lambda: self.temporary.replace(self.path))
@@ -41,7 +41,8 @@ def drafted(path: Path, content: bytes, like: Path | None = None) -> Iterator[Dr
     """Writes the draft beside the file. It is removed afterwards, unless it was published."""
     if path.is_symlink():  # a link into dotfiles stays a link
         path = path.resolve()
-    like = path if path.exists() else like
+    if like is None and path.exists():
+        like = path
     # A short name, since Windows stops at paths of 260 characters and pnpm's come close.
     temporary = path.with_name(f".{os.urandom(3).hex()}.{os.getpid()}{_SUFFIX}")
     try:

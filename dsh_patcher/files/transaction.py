@@ -25,7 +25,7 @@ class Change(NamedTuple):
     before: bytes | None
     after: bytes | None
     lock: Path | None = None  # DSH's own lock for this file
-    like: Path | None = None  # whose mode and owner a new file takes
+    like: Path | None = None  # whose mode and owner the file takes, if not its own
     shown: bool = False  # whether a dry run shows its text
 
     def inverse(self) -> "Change":
@@ -47,11 +47,6 @@ class Plan(Snapshot):
         if before != after:
             self.changes.append(Change(path, before, after, lock, like, shown))
             self.contents[path] = after
-
-    def is_outdated(self) -> bool:
-        """Whether a file has changed since the plan read it."""
-        as_read = self.contents | {change.path: change.before for change in reversed(self.changes)}
-        return any(read_file(path) != content for path, content in as_read.items())
 
     def apply(self) -> None:
         """Makes every change and reads each back. On any failure, it undoes what was done."""

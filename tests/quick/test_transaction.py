@@ -85,18 +85,18 @@ def test_every_file_is_on_the_disk_before_it_gets_its_name(tmp_path, monkeypatch
     assert renamed == [("a", True), ("b", True), ("c", True)]
 
 
-def test_a_refusal_counts_only_once_no_other_run_is_writing(tmp_path):
-    attempts = []
+def test_a_plan_is_made_again_when_another_program_saved_meanwhile(tmp_path):
+    file, saves = tmp_path / "file", [b"theirs"]
 
     def make_plan():
-        attempts.append(Plan())
-        if len(attempts) == 1:
-            raise Refusal("another run's work, half done")
-        attempts[-1].write(tmp_path / "file", b"written")
-        return attempts[-1]
+        plan = Plan()
+        plan.write(file, (plan.read(file) or b"") + b" and ours")
+        if saves:
+            file.write_bytes(saves.pop())
+        return plan
 
     carry_out(Home(tmp_path), make_plan)
-    assert (tmp_path / "file").read_bytes() == b"written"
+    assert file.read_bytes() == b"theirs and ours"
 
 
 def test_a_discarded_file_goes_only_once_every_change_is_made(tmp_path, monkeypatch):
