@@ -1,8 +1,10 @@
 """What the tests of the tool share: images, scripted replies, and ways to change the choices."""
 
+import base64
 import io
 import json
 import random
+import uuid
 from contextlib import contextmanager
 
 from PIL import Image
@@ -29,6 +31,20 @@ def shown(chat, image_path, **arguments):
     chat.result = chat.call(image_path=image_path, **arguments)
     assert chat.result.endswith(VISION_ANSWER), chat.result
     return opened(chat.stage.vision.requests[-1])
+
+
+def saved(chat, name, image, **options):
+    image.save(chat.stage.workspace / name, **options)
+    return name
+
+
+def paste(chat, data, kind="png", name="pasted"):
+    """As the page does it, with a type and a file name."""
+    client = chat.stage.client
+    image = {"type": "image", "mediaType": f"image/{kind}", "data": base64.b64encode(data).decode(), "name": name}
+    identity = {"requestId": str(uuid.uuid4())} if "token=" in client.url else {}
+    client.call("session.prompt", sessionId=chat.session, mode="queue", content=[image], **identity)
+    wait_until_idle(chat)
 
 
 def noise(size):
@@ -78,6 +94,21 @@ def call_after(chat, words, **arguments):
     chat.stage.client.prompt(chat.session, words)
     wait_until_idle(chat)
     return chat.stage.text.requests[-1].tool_results[-1]
+
+
+RECORDER = """
+import { writeFileSync } from 'node:fs'
+export function apply(ctx) {
+  ctx.on('session/event', (_, { type, data }) => {
+    if (type === 'tool/result') writeFileSync(new URL('result.json', import.meta.url), JSON.stringify(data))
+  })
+}
+"""
+
+
+def stored(machine):
+    """What the last call left in its conversation's log. The machine needs `add_plugin("recorder", RECORDER)`."""
+    return json.loads((machine.folder / "recorder/result.json").read_text())["meta"]["deepseekVision"]
 
 
 def trace(machine):

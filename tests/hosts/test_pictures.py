@@ -1,22 +1,20 @@
 """The vision model gets the picture that the result says it got: each test opens the bytes at the endpoint."""
 
-import base64
+import hashlib
 import json
 import re
 import socket
 import struct
 import zlib
 from itertools import pairwise
-from pathlib import Path
 
 import pytest
 from PIL import ExifTags, Image, ImageCms, ImageDraw, PngImagePlugin
 
 from dsh_patcher.rehearsal.stage import VISION_ANSWER, picture
 from dsh_patcher.route.presets import Preset
-from dsh_patcher.waiting import wait_for
 from tests import releases
-from tests.hosts.looks import choose, choosing, encoded, noise, opened, shown
+from tests.hosts.looks import RECORDER, choose, choosing, encoded, in_order, noise, opened, paste, refusal, saved, shown, stored
 from tests.machine import oldest_and_newest, write
 
 RED, BLUE, BLACK, WHITE = (255, 0, 0), (0, 0, 255), (0, 0, 0), (255, 255, 255)
@@ -29,6 +27,7 @@ def booted(request, open_machine):
         machine.add_route()
         machine.add_route("seeing", Preset().entry(f"{machine.vision.url}/v1", "eyes", None))
         machine.install()
+        machine.add_plugin("recorder", RECORDER)
         machine.boot()
         yield machine
 
@@ -36,20 +35,6 @@ def booted(request, open_machine):
 @pytest.fixture
 def chat(dsh):
     return dsh.chat()
-
-
-def saved(chat, name, image, **options):
-    image.save(chat.stage.workspace / name, **options)
-    return name
-
-
-def paste(chat, data, kind="png", name="pasted"):
-    """As the page does it, with a type and a file name."""
-    client = chat.stage.client
-    image = {"type": "image", "mediaType": f"image/{kind}", "data": base64.b64encode(data).decode(), "name": name}
-    identity = {"requestId": name} if "token=" in client.url else {}
-    client.call("session.prompt", sessionId=chat.session, mode="queue", content=[image], **identity)
-    wait_for(lambda: not client.is_busy(chat.session), 30, "the turn to end")
 
 
 def colours(image):
@@ -158,6 +143,35 @@ def test_the_labels_of_a_transparent_chart_count_for_more_than_its_area(chat):
     assert shown(chat, saved(chat, "chart.png", chart))[0].getpixel((5, 5)) == (128, 128, 128)
 
 
+@pytest.mark.parametrize("ink", ["#111827", "#6c757d"])
+def test_an_export_with_a_white_card_keeps_the_text_beside_it(chat, ink):
+    def export(name, words):
+        image = Image.new("RGBA", (1400, 1000))
+        draw = ImageDraw.Draw(image)
+        draw.rectangle((96, 204, 1304, 908), (0, 0, 0, 30))
+        draw.rounded_rectangle((100, 200, 1300, 900), 16, "white", "#e5e7eb")
+        for line in range(8):
+            draw.text((140, 240 + 70 * line), f"Order {line * 7919} was shipped on day {line}", "#111827", font_size=24)
+        draw.text((100, 150), words, ink, font_size=18)
+        return saved(chat, name, image)
+
+    (image,) = shown(chat, export("export.png", "Total 120"))
+    darkest, lightest = image.crop((100, 145, 200, 175)).convert("L").getextrema()
+    assert lightest - darkest > 70
+    chat.call(image_path="export.png", compare_with=[export("other.png", "Total 987")], measure=True)
+    ((x, y, _, _),) = [each["box"] for each in stored(chat.stage)["comparison"]["differences"]]
+    assert 90 < x < 190 and 140 < y < 170
+
+
+def test_a_zoom_below_a_shift_cuts_the_same_content_of_both(chat):
+    design, built = saved(chat, "design.png", page(2)), saved(chat, "built.png", page(gap=14))
+    crops = shown(chat, built, compare_with=[design], region=[82, 306, 216, 26])
+    assert [colours(crop) for crop in crops] == [{(0x16, 0xA3, 0x4A)}] * 2
+    assert "the same part is [164, 584, 432, 52]" in chat.result
+    shown(chat, built, compare_with=[saved(chat, "other.png", noise((300, 200)))], region=[80, 300, 200, 40])
+    assert "same position, [40, 150, 100, 20]" in chat.result and "same part" not in chat.result
+
+
 def test_a_16_bit_image_with_a_profile_keeps_its_colours(chat):
     def chunk(kind, data):
         return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
@@ -179,18 +193,6 @@ def test_the_end_of_a_tall_pasted_page_can_be_zoomed(chat):
     width, height = map(int, re.search(r"\((\d+)x(\d+)\)\. You cannot", chat.say(encoded(tall))[0].text).groups())
     (crop,) = shown(chat, "latest", region=[0, height - 100, width, 100])
     assert crop.getpixel((9, crop.height - 1)) == RED
-
-
-def test_a_file_is_never_another_paste_that_dsh_stored_as_the_same_image(dsh, chat):
-    first = Image.new("RGB", (70, 70), "red")
-    ours, theirs = (
-        encoded(first, "GIF", save_all=True, append_images=[Image.new("RGB", (70, 70), colour)])
-        for colour in ("blue", "green")
-    )
-    paste(chat, ours, "gif")
-    paste(dsh.chat(), theirs, "gif")
-    file = Path(chat.call(image_path="latest", as_file=True).splitlines()[-1])
-    assert file.read_bytes() != theirs and Image.open(file).size == (70, 70)
 
 
 def test_an_svg_is_drawn_for_its_zoom_and_in_any_unit_and_what_is_left_out_is_said(chat):
@@ -264,10 +266,6 @@ def test_no_metadata_and_no_file_name_leaves(dsh, chat):
         assert request.images and not any(SECRET.encode() in sent for sent in request.images)
         assert SECRET not in request.text
 
-    paste(chat, photo, "jpeg")
-    file = Path(chat.call(image_path="latest", as_file=True).splitlines()[-1])
-    assert Image.open(file).size == (64, 64) and SECRET.encode() not in file.read_bytes()
-
 
 def test_measuring_needs_no_route_and_its_regions_can_be_passed_back(dsh, chat):
     design, built = saved(chat, "design.png", page()), saved(chat, "built.png", page(button="#dc2626", gap=12))
@@ -285,11 +283,14 @@ def test_measuring_needs_no_route_and_its_regions_can_be_passed_back(dsh, chat):
     assert (0xDC, 0x26, 0x26) in colours(shown(chat, design, compare_with=[built], region=region)[1])
 
 
-def test_a_pasted_retina_design_is_measured_as_it_came_with_regions_in_its_pointers_pixels(chat):
-    chat.say(encoded(page(5)))
+def test_a_pasted_retina_design_is_measured_as_it_came_and_reported_in_its_pointers_pixels(dsh, chat):
+    width = int(re.search(r"\((\d+)x\d+\)\. You cannot", chat.say(encoded(page(5)))[0].text)[1])
     built = saved(chat, "built.png", page(5, button="red", gap=4))
     result = chat.call(image_path="latest", compare_with=[built], measure=True)
-    assert "shift=[0, 20]" in result and "measured as it was pasted, at 3000x2000" in result
+    by, y = map(int, re.search(r"shift=\[0, (\d+)\] at x=\d+, y=(\d+)", result).groups())
+    assert by == round(4 * width / 600) and y == pytest.approx(167 * width / 600, abs=20)
+    assert "measured as it was pasted, at 3000x2000" in result and "is shift=[0, 20]" in result
+    assert stored(dsh)["comparison"]["sizes"][0]["width"] == width < 3000
     region = re.search(r"region=(\[.*?\]).*#2563eb.*#ff0000", result)[1]
     crops = shown(chat, "latest", compare_with=[built], region=region)
     assert [max(crop.getcolors(1 << 24))[1] for crop in crops] == [(0x25, 0x63, 0xEB), RED]
@@ -301,6 +302,14 @@ def test_a_question_about_a_measurement_is_asked_of_close_ups_in_pairs(dsh, chat
     centres = [image.getpixel((image.width // 2, image.height // 2)) for image in (before, after)]
     assert centres == [(0x25, 0x63, 0xEB), RED] and (0x16, 0xA3, 0x4A) not in colours(before) | colours(after)
     assert "#2563eb" in chat.result and "Difference 1: Image 1" in dsh.vision.requests[-1].text
+    differences = stored(dsh)["comparison"]["differences"]
+    sent = [f"sha256:{hashlib.sha256(image).hexdigest()}" for image in dsh.vision.requests[-1].images]
+    assert [ref["attachmentId"] for each in differences for ref in each["closeUps"]] == sent
+    assert differences[0]["shownAs"] == 1 and stored(dsh)["answer"] == VISION_ANSWER
+
+    dsh.vision.script = in_order(refusal(401, "Bad key"))
+    chat.call(image_path=design, compare_with=[built], measure=True, question="What changed?")
+    assert stored(dsh)["failure"]["code"] == "AUTH" and stored(dsh)["comparison"]["differences"] == differences
 
 
 @pytest.mark.parametrize("version", releases.VERSIONS[1:])

@@ -3,6 +3,8 @@
 import base64
 import json
 import threading
+import unicodedata
+import uuid
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
@@ -13,7 +15,7 @@ from dsh_patcher.rehearsal.stage import TOOL, VISION_ANSWER, picture
 from dsh_patcher.route.presets import Preset
 from dsh_patcher.waiting import wait_for
 from tests import releases
-from tests.hosts.looks import shown
+from tests.hosts.looks import RECORDER, in_order, refusal, shown, stored, wait_until_idle
 from tests.machine import oldest_and_newest, write
 
 RED, BLUE = picture("A", (300, 200), "red"), picture("B", (200, 300), "blue")
@@ -28,6 +30,7 @@ def booted(request, open_machine):
         machine.install()
         (machine.folder / "tmp").mkdir()
         machine.env |= {"TMPDIR": str(machine.folder / "tmp"), "WSL_DISTRO_NAME": "Debian"}
+        machine.add_plugin("recorder", RECORDER)
         machine.boot()
         machine.workspace = machine.folder / "project"  # the conversation's folder is not DSH's
         write(machine.workspace / "shots/红 a.txt", RED)
@@ -56,6 +59,44 @@ def test_every_way_to_name_an_image(dsh, chat):
     assert seen(chat, "latest") == [(200, 300)]
     assert seen(chat, "all") == [(300, 200), (200, 300)]
     assert not [path for path in (dsh.folder / "tmp").rglob("*") if path.is_file() and b"PNG" in path.read_bytes()]
+
+
+def test_a_name_in_another_unicode_form_finds_its_one_file(dsh, chat):
+    write(dsh.workspace / unicodedata.normalize("NFD", "Café/Screenshot at 9.41.07\u202fAM.png"), RED)
+    assert seen(chat, "Café/Screenshot at 9.41.07 AM.png") == [(300, 200)]
+    write(dsh.workspace / "twins/a\u202fb.png", RED)
+    write(dsh.workspace / "twins/a\u00a0b.png", BLUE)
+    assert "UNREADABLE" in chat.call(image_path=str(dsh.workspace / "twins/a b.png"))
+    assert seen(chat, "twins/a\u00a0b.png") == [(200, 300)]
+
+
+def test_a_file_saved_in_the_sandboxs_temp_folder_is_explained(dsh, chat):
+    path = f"/tmp/{uuid.uuid4()}.png"
+    assert "saved" in chat.call("bash", command=f"cp shots/*.txt {path} && echo saved", description="Save it")
+    assert "private temp folder" in chat.call(image_path=path)
+    assert "private temp folder" not in chat.call(image_path="absent.png")
+
+
+def test_a_failed_or_stopped_call_stores_what_was_asked_of_which_image_and_model(dsh, chat):
+    asked = {"image_path": "latest", "question": ["Colour?", "Letter?"]}
+    dsh.vision.script = in_order(refusal(401, "Bad key"))
+    assert chat.call(**asked).startswith("Error: ")
+    failed = stored(dsh)
+
+    release = threading.Event()
+    dsh.vision.script = lambda _: release.wait(60) and Reply("Too late.")
+    dsh.steps[:] = [lambda _: Reply(tool=TOOL, arguments=asked)]
+    dsh.client.prompt(chat.session, "Again.")
+    wait_for(lambda: len(dsh.vision.requests) == 2, 30, "the request")
+    dsh.client.call("session.cancel", sessionId=chat.session)
+    wait_until_idle(chat)
+    release.set()
+    for call, code in ((failed, "AUTH"), (stored(dsh), "ABORTED")):
+        assert (call["failure"]["code"], call["questions"]) == (code, asked["question"])
+        assert call["model"] == "bailian/qwen3.8-max" and call["images"][0]["id"] == chat.blue
+
+    chat.call(image_path="absent.png", question="There?")
+    assert stored(dsh)["failure"]["values"]["label"] == "absent.png"
 
 
 def test_one_digit_is_a_file_and_never_an_id(dsh, chat):

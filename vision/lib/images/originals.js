@@ -57,9 +57,9 @@ export async function cleanOldOriginals(ctx) {
 
 /** @param {Context} ctx @param {Buffer} one @param {Buffer} other */
 async function samePixels(ctx, one, other) {
-  const pixels = (/** @type {Buffer} */ file) =>
+  const pixels = async (/** @type {Buffer} */ file) =>
     hostSharp(ctx)(file, { animated: true, autoOrient: true }).ensureAlpha().raw().toBuffer()
-  return other.equals(one) || (one.length > 0 && (await pixels(one)).equals(await pixels(other)))
+  return one.equals(other) || Promise.all([one, other].map(pixels)).then(([a, b]) => a.equals(b), () => false)
 }
 
 /** @param {string} folder */
