@@ -19,7 +19,9 @@ def test_an_image_target_whose_byte_limit_has_a_new_name(newest):
     renamed = "(({ maxBytes, ...size }) => ({ ...size, maxImageBytes: 10 * maxBytes, imageTargetBytes: maxBytes }))"
     alter(newest.gate_file("dsh-llm"), (target, f"{renamed}({target})"))
     newest.add_route()
-    newest.add_route("tight", Preset().entry(f"{newest.vision.url}/v1", "eyes", None) | {"requestImageMaxBytes": 90_000})
+    newest.add_route(
+        "tight", Preset().entry(f"{newest.vision.url}/v1", "eyes", None) | {"requestImageMaxBytes": 90_000}
+    )
     newest.install()
     choose(newest, provider="tight", model="eyes")
     newest.boot()

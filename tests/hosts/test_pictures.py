@@ -14,7 +14,20 @@ from PIL import ExifTags, Image, ImageCms, ImageDraw, PngImagePlugin
 from dsh_patcher.rehearsal.stage import VISION_ANSWER, picture
 from dsh_patcher.route.presets import Preset
 from tests import releases
-from tests.hosts.looks import RECORDER, choose, choosing, encoded, in_order, noise, opened, paste, refusal, saved, shown, stored
+from tests.hosts.looks import (
+    RECORDER,
+    choose,
+    choosing,
+    encoded,
+    in_order,
+    noise,
+    opened,
+    paste,
+    refusal,
+    saved,
+    shown,
+    stored,
+)
 from tests.machine import oldest_and_newest, write
 
 RED, BLUE, BLACK, WHITE = (255, 0, 0), (0, 0, 255), (0, 0, 0), (255, 255, 255)
