@@ -32,25 +32,14 @@ def test_an_image_target_whose_byte_limit_has_a_new_name(newest):
     assert newest.vision.requests[-1].images[0] in in_store
 
 
-# DSH's own packages go on finding their tools. The guide changes what plugins get.
-ONLY_RUN_CODE = """
-export const inject = ['tools']
-export function apply(ctx) {
-  const tools = ctx.tools[Symbol.for('cordis.original')]
-  const { get } = tools
-  tools.get = function (name, scope) {
-    const isOurs = new Error().stack.includes('dsh-patcher-vision')
-    return isOurs && name !== 'run_code' ? undefined : get.call(this, name, scope)
-  }
-}
-"""
-
-
 def test_code_mode_that_lists_only_run_code(newest):
+    registry = newest.gate_file("dsh-tools")
+    newest.callback(write, registry, registry.read_bytes())
+    only_run_code = 'get(name, scope) { if (name === "run_code") return this.lookUp(name, scope) }'
+    alter(registry, ("\tget(name, scope) {", f"{only_run_code} lookUp(name, scope) {{"), ("this.get(", "this.lookUp("))
     newest.add_route()
     newest.install()
     newest.rows.append({"id": "tools", "config": {"mode": "ptc"}})
-    newest.add_plugin("next", ONLY_RUN_CODE)
     newest.boot()
     write(newest.workspace / "a.png", picture())
     code = """

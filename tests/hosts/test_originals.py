@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import os
 from pathlib import Path
 
 import pytest
@@ -94,6 +95,14 @@ def test_the_same_pixels_pasted_again_keep_their_original_and_its_loss_is_said(d
     for original in dsh.originals.iterdir():
         original.unlink()
     assert Image.open(io.BytesIO(as_file(chat))).width < 8100 and "scaled" in chat.result
+
+
+def test_only_the_newest_originals_are_kept_up_to_their_limit(dsh):
+    oldest = write(dsh.originals / "sha256-old.clean", b"")
+    os.truncate(oldest, 500_000_000)
+    os.utime(oldest, (0, 0))
+    paste(chat := dsh.chat(), data := encoded(ImageOps.mirror(WIDE)))
+    assert not oldest.exists() and as_file(chat) == data
 
 
 def test_a_file_is_never_another_paste_that_dsh_stored_as_the_same_image(dsh):

@@ -53,7 +53,7 @@ interface Llm {
   stream(request: ModelRequest): AsyncIterable<Chunk>
   resolveModelInfo(provider: string, model: string, signal?: AbortSignal): Promise<ModelInfo>
   listProviders(): { id: string; name: string }[]
-  listConfigurableProviders?(): { provider: string; settingsNs: string; settingsPath: string[] }[]
+  listConfigurableProviders?(): { provider: string; settingsNs: string; settingsPath: string[]; declared?: boolean }[]
   listModels(provider: string): Promise<ModelInfo[]>
   adapterStream?(request: ModelRequest, ...rest: unknown[]): AsyncIterable<Chunk>
   imageRequestTarget?(provider: string, model: string, image: Size & { bytes: number }): ImageTarget | undefined

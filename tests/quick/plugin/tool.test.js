@@ -1,15 +1,20 @@
 import assert from 'node:assert/strict'
-import { existsSync, mkdtempSync, rmSync, truncateSync, utimesSync } from 'node:fs'
+import { once } from 'node:events'
+import { cpSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { test } from 'node:test'
 import { setImmediate } from 'node:timers/promises'
 import { pathToFileURL } from 'node:url'
-import { readArguments } from '../../../vision/lib/tool/arguments.js'
+import { earlierCalls } from '../../../vision/lib/host/conversation.js'
+import { storedCall } from '../../../vision/lib/host/formats.js'
 import { layout } from '../../../vision/lib/images/geometry.js'
-import { keepOriginal, readOriginal } from '../../../vision/lib/images/originals.js'
-import { queued } from '../../../vision/lib/images/queue.js'
-import { parseReading } from '../../../vision/lib/model/prompt.js'
+import { queued } from '../../../vision/lib/images/sharp.js'
+import { promptFor } from '../../../vision/lib/model/prompt.js'
+import { readArguments } from '../../../vision/lib/tool/arguments.js'
+import { worded } from '../../../vision/lib/tool/sentences.js'
+
+const NOTHING = { format: 2, task: 'look', images: [], questions: [], model: '', answer: '', notes: [] }
 
 test('arguments are forgiven their form', () => {
   for (const region of [[1, 2, 3, 4], '[1, 2, 3, 4]', '1,2,3,4', ['1', '2', '3', '4'], [1.2, 2, 3, 3.9]])
@@ -31,21 +36,49 @@ test('an argument that cannot be honoured is refused', () => {
       (region) => [{ region }, /region must be/],
     ),
   ]
-  for (const [args, advice] of refusals) assert.throws(() => readArguments({ image_path: 'a', ...args }), advice)
+  for (const [args, advice] of refusals) {
+    const isWorded = (failure) => advice.test(worded({}, { ...NOTHING, failure }).answer)
+    assert.throws(() => readArguments({ image_path: 'a', ...args }), isWorded)
+  }
 })
 
-test('a reading survives small slips, and loses nothing', () => {
-  const reading = { summary: 'A, ]', answers: ['3'], text: 'a\nb', uncertainties: [] }
-  const replies = [
-    'Sure! {"summary": "A, ]", "answers": [3], "text": ["a", "b"]} Anything else?',
-    '<think>{hm}</think>{"Summary": "A, ]", "answer": "3", "text": "a\nb", "uncertainties": null,}',
-    '```json\n[{"summary": "A, ]", "answers": ["3",], "text": "a\\nb", "uncertainties": ""}]\n```',
-  ]
-  for (const reply of replies) assert.deepEqual(parseReading(reply), reading)
-  const { summary, answers } = parseReading('{"summary": "A", "answers": [{"colour": "red"}], "extra": [1, 2]}')
-  assert.deepEqual([summary, answers], ['A\nextra: 1, 2', ['colour: red']])
-  for (const reply of ['No JSON', '{"summary": 3}', '{"summary": "cut', '{}'])
-    assert.equal(parseReading(reply), undefined)
+test('a list inside one answer is not taken for the next answers', () => {
+  const reading = { summary: '', answers: ['Steps:\n1. Open\n2. Save', 'Blue'], text: '', uncertainties: [] }
+  assert.deepEqual(worded({}, { ...NOTHING, reading }).answer.match(/^\d\. .*/gm), ['1. Steps:', '2. Blue'])
+})
+
+// These literals are what 0.1.0 and 0.2.0 stored. They never change.
+const IMAGES = [{ id: 'sha256:0a', label: 'a.png', attached: false }]
+const OLD = { images: IMAGES, question: '1. Who?\n2. Why?', model: 'p/m', answer: 'Ann.', notes: ['It was scaled.'] }
+
+test('a call of an earlier release is read whole, and serves a follow-up', () => {
+  const meta = { deepseekVision: OLD }
+  assert.deepEqual(storedCall({ meta, args: { question: ['Who?', 'Why?'] } }), {
+    ...NOTHING,
+    images: IMAGES,
+    questions: ['Who?', 'Why?'],
+    model: 'p/m',
+    answer: 'Ann.',
+    notes: [{ code: 'TEXT', text: 'It was scaled.' }],
+  })
+  const earlier = earlierCalls({ events: [{ type: 'tool/result', data: { meta } }] }, IMAGES)
+  assert.match(promptFor({ earlier }), /asked: 1\. Who\?\n2\. Why\?\nYou answered: Ann\./)
+})
+
+test('a measurement and a failure of an earlier release are taken apart', () => {
+  const differences = [{ box: [1, 2, 3, 4], otherBox: [1, 2, 3, 4] }]
+  const answer = '1 difference.\n\nThe vision model says:\nRed.'
+  const measured = storedCall({ meta: { deepseekVision: { ...OLD, measured: true, differences, answer } } })
+  assert.deepEqual([measured.answer, measured.legacy], ['Red.', { measurement: '1 difference.', boxes: differences }])
+
+  const text =
+    'Error: The question was not answered, but the measurement stands:\n1 difference.\n\n' +
+    'It refused the key.\nThe provider said: Bad key\n(code: AUTH)'
+  assert.deepEqual(storedCall({ text, isError: true }).legacy, {
+    measurement: '1 difference.',
+    failure: { code: 'AUTH', text: 'It refused the key.', said: 'Bad key' },
+  })
+  assert.equal(storedCall({ text: 'Error: The call was cancelled.', isError: true }).failure.code, 'ABORTED')
 })
 
 test('tiles fit the budget, overlap, and cover the whole picture', () => {
@@ -64,44 +97,55 @@ test('tiles fit the budget, overlap, and cover the whole picture', () => {
   }
 })
 
-test('large work takes turns, smallest first, and holds up no small work', async () => {
+test('a queue runs one job at a time, survives a failure and a cancel, and holds up no other queue', async () => {
   const [started, first, cancel] = [[], Promise.withResolvers(), new AbortController()]
-  const job = (millions, signal, work = () => {}) =>
-    queued([{ width: millions * 1000, height: 1000 }], signal, async () => {
-      started.push(millions)
-      await work()
+  const job = (queue, name, signal, result) =>
+    queued(queue, signal, async () => {
+      started.push(name)
+      return result
     })
-  const failing = job(100, undefined, () => first.promise)
-  const [cancelled, ...waiting] = [job(20, cancel.signal), job(90), job(12)]
-  await job(1)
+  const failing = job('large', 'failing', undefined, first.promise)
+  const [cancelled, last] = [job('large', 'cancelled', cancel.signal), job('large', 'last')]
+  await job('small', 'tiny')
   cancel.abort()
   await assert.rejects(cancelled, { name: 'AbortError' })
   await setImmediate()
-  assert.deepEqual(started, [100, 1])
+  assert.deepEqual(started, ['failing', 'tiny'])
 
   first.reject(new Error('damaged'))
   await assert.rejects(failing, /damaged/)
-  await Promise.all(waiting)
-  assert.deepEqual(started, [100, 1, 12, 90])
+  await last
+  assert.deepEqual(started, ['failing', 'tiny', 'last'])
 })
 
-test('a drawing that never ends can be cancelled, and holds up no photograph', async () => {
-  const [size, cancel] = [{ width: 64, height: 64 }, new AbortController()]
-  const endless = queued([{ ...size, format: 'svg' }], cancel.signal, () => new Promise(() => {}))
-  assert.equal(await queued([size], undefined, async () => 'done'), 'done')
+const WHITE = { width: 40, height: 40, data: new Uint8Array(40 * 40 * 4).fill(255) }
+const DECODED = { pictures: [WHITE, WHITE], background: { shade: 255 } }
+
+/** Loads a copy of the plugin, and then removes its folder, as an upgrade does. */
+async function removedBuild(measure) {
+  const folder = mkdtempSync(join(tmpdir(), 'build-'))
+  cpSync(new URL('../../../vision', import.meta.url), folder, { recursive: true })
+  if (measure) writeFileSync(join(folder, 'lib/measure/index.js'), measure)
+  const worker = await import(pathToFileURL(join(folder, 'lib/images/worker.js')))
+  rmSync(folder, { recursive: true })
+  return worker
+}
+
+test('measure runs after an upgrade has removed its folder', async () => {
+  const { inWorker } = await removedBuild()
+  assert.equal((await inWorker('compare', DECODED, undefined, new AbortController().signal)).verdict, 'identical')
+})
+
+test('a cancel ends a measure that would never end', async () => {
+  const endless =
+    'export const MAX_PIXELS = 1; export function compare({ data }) { for (;;) Atomics.store(data, 0, 1) }'
+  const { inWorker } = await removedBuild(endless)
+  const [data, cancel] = [new Uint8Array(new SharedArrayBuffer(1)), new AbortController()]
+  const started = once(process, 'worker')
+  const measuring = inWorker('compare', { ...DECODED, pictures: [{ data }] }, undefined, cancel.signal)
+  const exited = once((await started)[0], 'exit')
+  while (Atomics.load(data, 0) === 0) await setImmediate()
   cancel.abort()
-  await assert.rejects(endless, { name: 'AbortError' })
-})
-
-test('only the newest originals are kept, up to their limit', async (t) => {
-  const home = mkdtempSync(join(tmpdir(), 'originals-'))
-  t.after(() => rmSync(home, { recursive: true }))
-  const ctx = { baseUrl: pathToFileURL(join(home, 'profiles/web/')).href }
-  const [old, fresh] = [{ attachmentId: 'sha256:0' }, { attachmentId: 'sha256:1' }]
-  keepOriginal(ctx, old, Buffer.from('old'))
-  const file = join(home, 'dsh-patcher/originals/sha256-0')
-  truncateSync(file, 500_000_000)
-  utimesSync(file, 0, 0)
-  keepOriginal(ctx, fresh, Buffer.from('fresh'))
-  assert.deepEqual([existsSync(file), String(await readOriginal(ctx, fresh))], [false, 'fresh'])
+  await assert.rejects(measuring, { name: 'AbortError' })
+  await exited
 })

@@ -48,9 +48,7 @@ export function routeBudget(ctx, { provider, id }) {
 function configuredLimits(settings, id) {
   const isDeepSeeks = 'maxRequestFilesBytes' in settings
   if (!isDeepSeeks) return { pixels: settings.requestImagePixelBudget, bytes: settings.requestImageMaxBytes }
-  /** @type {{id: string, imagePixelBudget?: number | 'low', imageMaxBytes?: number}[]} */
-  const models = settings.models ?? []
-  const model = models.find((each) => each.id === id)
+  const model = settings.models?.find((each) => each.id === id)
   const { imagePixelBudget = DEEPSEEK.pixels, imageMaxBytes = DEEPSEEK.bytes } = model ?? {}
   return { pixels: imagePixelBudget === 'low' ? DEEPSEEK.lowPixels : imagePixelBudget, bytes: imageMaxBytes }
 }

@@ -5,8 +5,6 @@ import { ENLARGED_SIDE, enlargement } from './geometry.js'
 import { readOriginal } from './originals.js'
 import { emptyCache, hostSharp } from './sharp.js'
 
-export { hostSharp } // TEMPORARY
-
 const MAX_PIXELS = 100_000_000
 const FORMATS = ['png', 'jpeg', 'webp', 'gif', 'tiff', 'heif', 'svg']
 const HEIC_BRAND = /^.{4}ftyp(?:.{4}){0,6}he[iv][cxms]/s // sharp may read the header, and fail only on the pixels

@@ -17,13 +17,13 @@ export async function withoutMetadata(ctx, data) {
   const { format, orientation = 1 } = await image.metadata()
   if (format === 'jpeg') return Buffer.concat([...jpegSegments(file, orientation)])
   if (format === 'png' && orientation === 1) return Buffer.concat([...pngChunks(file)])
-  return image.keepIccProfile().toFormat(format, { lossless: true, dither: 0 }).toBuffer()
+  return image.keepIccProfile().toFormat(format, { lossless: true }).toBuffer()
 }
 
 /** @param {Buffer} file */
 function* pngChunks(file) {
   yield file.subarray(0, 8)
-  for (let at = 8, type = ''; type !== 'IEND' && at + 12 <= file.length; ) {
+  for (let at = 8, type = ''; type !== 'IEND' && at + 12 <= file.length;) {
     const chunk = file.subarray(at, (at += 12 + file.readUInt32BE(at)))
     type = chunk.toString('latin1', 4, 8)
     if (PNG_KEPT.test(type)) yield chunk
@@ -34,7 +34,7 @@ function* pngChunks(file) {
 function* jpegSegments(file, orientation) {
   yield file.subarray(0, 2)
   if (orientation > 1) yield Buffer.from(JPEG_ORIENTATION.replace('N', String(orientation)), 'hex')
-  for (let at = nextMarker(file, 2); at < file.length && file[at + 1] !== JPEG.end; ) {
+  for (let at = nextMarker(file, 2); at < file.length && file[at + 1] !== JPEG.end;) {
     const [marker, end] = [file[at + 1], at + 2 + file.readUInt16BE(at + 2)]
     const next = nextMarker(file, end)
     if (marker < JPEG.firstApplication || JPEG_COLOUR_INFO.test(file.toString('latin1', at + 1, at + 15)))

@@ -59,7 +59,13 @@ export async function cleanOldOriginals(ctx) {
 async function samePixels(ctx, one, other) {
   const pixels = async (/** @type {Buffer} */ file) =>
     hostSharp(ctx)(file, { animated: true, autoOrient: true }).ensureAlpha().raw().toBuffer()
-  return one.equals(other) || Promise.all([one, other].map(pixels)).then(([a, b]) => a.equals(b), () => false)
+  return (
+    one.equals(other) ||
+    Promise.all([one, other].map(pixels)).then(
+      ([a, b]) => a.equals(b),
+      () => false,
+    )
+  )
 }
 
 /** @param {string} folder */

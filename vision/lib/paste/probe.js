@@ -35,7 +35,7 @@ export async function probe(ctx) {
   }
 }
 
-/** @param {Block[]} blocks */
+/** @param {Block[]} blocks @returns {Awaited<ReturnType<CheckPaste>>['modelGets']} */
 function whatArrived(blocks) {
   if (imagesIn(blocks).length > 0) return 'image'
   const text = blocks.map((block) => block.text).join()

@@ -4,8 +4,10 @@ import { earlierCalls } from '../host/conversation.js'
 import { Failure } from '../host/failure.js'
 import { bestCopy } from '../images/decode.js'
 import { fit, MAX_IMAGES } from '../images/fit.js'
-import { ask, visionRoute } from '../model/ask.js'
-import { parseReading, promptFor } from '../model/prompt.js'
+import { ask } from '../model/ask.js'
+import { visionRoute } from '../model/destination.js'
+import { promptFor } from '../model/prompt.js'
+import { parseReading } from '../model/reply.js'
 import { asFile } from './as-file.js'
 import { callersOwnWay } from './callers.js'
 import { measure } from './measuring.js'
@@ -54,8 +56,8 @@ async function look(job, sources) {
   const reply = await ask(ctx, { route, images, prompt, signal: exec.signal, sessionId: session?.id }, facts)
   evidence.answer = reply.answer
   evidence.usage = reply.usage
-  evidence.notes.push(...(reply.notes ?? []))
-  if (structured) evidence.reading = parseReading(reply.answer)
+  evidence.notes.push(...reply.notes)
+  if (structured) evidence.reading = parseReading(reply.answer, questions.length)
 }
 
 /** @param {Evidence} evidence */

@@ -1,6 +1,6 @@
 // Words a call's evidence for the chat model.
 
-import * as advice from '../model/advice.js' // TEMPORARY
+import { adviceFor } from '../model/advice.js'
 import { numbered } from '../model/prompt.js'
 import { PARAMETERS } from './arguments.js'
 import { coloursText, comparisonText } from './differences.js'
@@ -116,8 +116,7 @@ export function worded(ctx, evidence) {
   const notes = evidence.notes.map((note) => /** @type {(note: Note) => string} */ (NOTES[note.code])(note))
   const measurement = measurementText(evidence)
   if (failure) {
-    if (typeof failure.values === 'string') return { notes: [], answer: `${failure.values}\n(code: ${failure.code})` } // TEMPORARY
-    const text = `${advice.adviceFor?.(ctx, failure) ?? failureText(failure)}\n(code: ${failure.code})`
+    const text = `${adviceFor(ctx, failure) ?? failureText(failure)}\n(code: ${failure.code})`
     if (!measurement) return { notes: [], answer: text }
     const stands = resultText({ notes, answer: measurement })
     return { notes: [], answer: `The question was not answered, but the measurement stands:\n${stands}\n\n${text}` }
