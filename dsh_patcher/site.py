@@ -10,7 +10,7 @@ from pathlib import Path
 
 from dsh_patcher.dsh import live_status
 from dsh_patcher.dsh.discovery import NoHost, find_host, named_host
-from dsh_patcher.dsh.home import Home, user_environment, user_folder
+from dsh_patcher.dsh.home import Home, hide_user_folder, user_environment, user_folder
 from dsh_patcher.dsh.host import SCOPE, Host
 from dsh_patcher.dsh.live_status import LiveStatus
 from dsh_patcher.dsh.processes import Server, all_servers, listening, of_home
@@ -61,7 +61,7 @@ class Site:
         if self.taken_from is None:
             return ""
         owner = self.taken_from.app.name if self.taken_from.app else "the DSH that is running"
-        return f"Using the profile {self.home.profile} in {self.home.root}, which belongs to {owner}."
+        return hide_user_folder(f"Using {owner}: the profile {self.home.profile} in {self.home.root}.")
 
     @cached_property
     def _everywhere(self) -> list[Server]:

@@ -25,6 +25,11 @@ def user_folder(env: Mapping[str, str]) -> str:
     return env.get("USERPROFILE" if os.name == "nt" else "HOME") or str(Path.home())
 
 
+def hide_user_folder(text: str) -> str:
+    """Writes the user's home folder as ~, since its name is often their own."""
+    return text.replace(f"{Path.home()}{os.sep}", f"~{os.sep}")
+
+
 def user_environment() -> dict[str, str]:
     """Our environment, with HOME put back to the person's own under sudo."""
     env = dict(os.environ)

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from PIL import Image, ImageDraw
+
 from dsh_patcher.dsh.child import Dsh
 from dsh_patcher.dsh.client import Client
 from dsh_patcher.dsh.home import Home
@@ -22,18 +24,18 @@ from dsh_patcher.waiting import wait_for
 TOOL = "deepseek_vision"
 VISION_ANSWER = "The scripted vision model saw the picture."
 TEXT_ROUTE = ("scripted", "text-only")
+VISION_ROUTE = ("scripted-vision", "vision")
 DEEPSEEK_ROUTE = ("deepseek-official", "deepseek-v4-pro")
-# Nothing else of the caller's reaches the throwaway DSH, so it has no key to spend.
+# The only variables that the stage's DSH inherits, so it has none of the user's keys.
 _INHERITED = ("PATH", "SYSTEMROOT", "COMSPEC", "PATHEXT", "LANG", "LD_LIBRARY_PATH")
-# Titles cost a request, and their row cannot be imported on some builds. The previewer adds seconds to a boot.
+# Rows to disable. Titles cost a request, and cannot be imported on some builds. The previewer slows the boot.
 LEFT_OUT = [{"id": row, "disabled": True} for row in ("session-title-llm", "ui-sidebar-documentpreview")]
 
 Step = Callable[[Request], Reply]
 
 
 def picture(text: str = "DSH", size: tuple[int, int] = (480, 240), colour: str = "white") -> bytes:
-    from PIL import Image, ImageDraw
-
+    """A PNG with this text in its middle."""
     image = Image.new("RGB", size, colour)
     ImageDraw.Draw(image).text((size[0] / 2, size[1] / 2), text, "black", anchor="mm", font_size=min(size) / 2)
     image.save(png := io.BytesIO(), "PNG")
@@ -41,14 +43,15 @@ def picture(text: str = "DSH", size: tuple[int, int] = (480, 240), colour: str =
 
 
 def follow_pointer(request: Request) -> Reply:
-    """What a model does on reading a pointer."""
-    ids = POINTER.findall(request.text)
-    return (
-        Reply(tool=TOOL, arguments={"image_path": ids[-1], "question": "What is this?"}) if ids else Reply("No image.")
-    )
+    """Calls the tool on the latest pointer, as a real model would."""
+    if ids := POINTER.findall(request.text):
+        return Reply(tool=TOOL, arguments={"image_path": ids[-1], "question": "What is this?"})
+    return Reply("No image.")
 
 
 class Stage(ExitStack):
+    """Leaving it stops the endpoints and any DSH that it booted."""
+
     def __init__(self, host: Host, folder: Path) -> None:
         super().__init__()
         self.host, self.folder = host, folder
@@ -66,18 +69,19 @@ class Stage(ExitStack):
             "DEEPSEEK_BASE_URL": self.text.url,
             "DEEPSEEK_SEARCH_BASE_URL": self.text.url,
         }
-        if os.name == "nt":  # where no folder for temporary files is a default
+        if os.name == "nt":  # Windows has no defaults for these
             self.env |= dict.fromkeys(("TEMP", "TMP", "APPDATA", "LOCALAPPDATA"), str(folder))
-        self.rows: list[dict[str, Any]] = [*LEFT_OUT]
+        self.rows: list[dict[str, Any]] = [*LEFT_OUT]  # given to DSH as a --patch overlay
 
     def _text_model(self, request: Request) -> Reply:
         return self.steps.pop(0)(request) if self.steps else Reply("".join(request.tool_results[-1:]) or "Done.")
 
     def scripted_routes(self) -> dict[str, Any]:
         text = Preset().entry(f"{self.text.url}/v1", TEXT_ROUTE[1], None) | {"models": [{"id": TEXT_ROUTE[1]}]}
-        return {TEXT_ROUTE[0]: text, "scripted-vision": Preset().entry(f"{self.vision.url}/v1", "vision", None)}
+        return {TEXT_ROUTE[0]: text, VISION_ROUTE[0]: Preset().entry(f"{self.vision.url}/v1", VISION_ROUTE[1], None)}
 
     def launcher(self, profile: str) -> list[str]:
+        """Writes the overlay, and returns the command line that boots this profile with it."""
         self.home.root.mkdir(exist_ok=True)
         overlay = self.folder / "stage rows.json"
         overlay.write_text(json.dumps(self.rows))
@@ -89,7 +93,7 @@ class Stage(ExitStack):
 
     @property
     def cwd(self) -> Path:
-        """A source launch finds its loader and its paths from the checkout's root."""
+        """Where DSH starts. A checkout must start in its root, where it finds its TypeScript loader."""
         return self.host.path.parents[1] if self.host.kind == "checkout" else self.workspace
 
     def boot(self, command: list[str] | None = None, seconds: float = 60) -> Client:
@@ -113,6 +117,8 @@ class Stage(ExitStack):
 
 @dataclass
 class Chat:
+    """One conversation on a stage."""
+
     stage: Stage
     session: str
 

@@ -6,10 +6,12 @@ import signal
 import psutil
 import pytest
 
-from dsh_patcher.commands import doctor
-from dsh_patcher.dsh.home import Home
 from dsh_patcher.dsh.processes import servers
+from dsh_patcher.refusal import Refusal
+from dsh_patcher.rehearsal.live import live_route
+from dsh_patcher.rehearsal.paste import STEPS
 from dsh_patcher.rehearsal.scripted import Reply
+from dsh_patcher.rehearsal.stage import picture
 from dsh_patcher.site import Site
 from dsh_patcher.waiting import wait_for
 from tests.machine import KEY, write
@@ -21,7 +23,7 @@ def test_doctor_shows_each_step_and_leaves_nothing_behind(each_release):
     before, temp = machine.snapshot(), machine.folder / "temp"
     temp.mkdir()
     states = machine.states("doctor", code=0, env={"TMPDIR": temp})
-    assert [states[step] for step in doctor.STEPS] == ["seen"] * 5 and states["your config"] == "starts"
+    assert [states[step] for step in STEPS] == ["seen"] * 5 and states["your config"] == "starts"
     assert list(machine.folder.glob(".dsh*")) == [machine.home.root]
     assert machine.snapshot() == before and machine.vision.requests == [] and not list(temp.iterdir())
     assert not [each for each in psutil.process_iter(["cmdline"]) if str(temp) in " ".join(each.info["cmdline"] or [])]
@@ -84,37 +86,43 @@ def test_doctor_without_an_install_breaks_at_admission(oldest):
     assert report["notes"][-1].endswith("admitted.") and report["home"] == "~/.dsh"
 
 
-def test_doctor_reports_a_missing_key_and_only_plugins_that_handle_images(oldest):
+def test_doctor_reports_a_missing_key_and_tries_describe_mode(oldest):
     oldest.install("--mode", "describe")
     from_agent = {"BAILIAN_API_KEY": None, "DSH_SHELL": 1}
     assert oldest.states(code=0, env=from_agent)["key"].startswith("unknown")
     del oldest.env["BAILIAN_API_KEY"]
-    names = ["@someone/dsh-vision-bridge", "dsh-revision-history", "dsh-provisioner", "dsh-democracy"]
-    for name in names:
-        manifest = {"name": name, "dsh": {"bundle": {"patch": "rows.yml"}}}
-        write(oldest.home.profile_dir / "node_modules" / name / "package.json", json.dumps(manifest))
-        write(oldest.home.profile_dir / "node_modules" / name / "rows.yml", "[]")
-    write(oldest.home.manifest, json.dumps({"dsh": {"profile": {"bundles": names}}}))
     states = oldest.states("doctor", code=1)
     assert states["key"].startswith("missing") and states["text sent, no image"] == "seen"
-    assert states["other plugins"].startswith(f"may clash: {names[0]} may")
 
 
 @pytest.mark.parametrize("provider", ["bailian", "deepseek"])
-def test_a_live_call_goes_to_the_configured_route_and_its_reading_is_checked(newest, monkeypatch, provider):
+def test_with_dsh_stopped_a_live_call_is_lent_the_key_and_its_reading_is_checked(newest, provider):
+    newest.env |= {"DEEPSEEK_BASE_URL": newest.vision.url, "DEEPSEEK_API_KEY": KEY}
     newest.install() if provider == "bailian" else newest.run("install", "--provider", provider)
     if provider == "bailian":  # a float is copied as a number
         floating = "retryPolicy: {mode: normal, backoff: {jitterRatio: 0.25}}\n        api: "
         write(newest.home.profile_patch, newest.home.profile_patch.read_text().replace("api: ", floating))
-    for name, value in (newest.env | {"DEEPSEEK_BASE_URL": newest.vision.url, "DEEPSEEK_API_KEY": KEY}).items():
-        monkeypatch.setenv(name, value)
-    monkeypatch.setattr(doctor.random, "randrange", lambda *_: 4821)
-    answer = "It says 4,821." if provider == "bailian" else "It says 1234."
-    newest.vision.script = lambda _: Reply(answer)
-    finding = doctor.live_call(Site(Home(newest.home.root), newest.installation))
-    assert finding.state == ("read correctly" if provider == "bailian" else "misread"), finding
+    newest.vision.script = lambda _: Reply("It says 12.")
+    said = newest.states("doctor", "--live", code=1)["live call"]
+    assert said.startswith(f"misread: {provider}") and "It says 12." in said
     (request,) = newest.vision.requests
     assert len(request.images) == 1 and KEY in str(request.headers)
+
+
+def test_a_call_comes_back_as_data_whatever_its_answer_says(oldest, monkeypatch):
+    oldest.install()
+    for name, value in oldest.env.items():
+        monkeypatch.setenv(name, value)
+    like_our_words = "Its incomplete answer:\n1. region=[1, 2, 3, 4]\n(code: TRUNCATED)"
+    with live_route(Site(oldest.home, oldest.installation)) as call:
+        for truncated in (False, True):
+            oldest.vision.script = lambda _, truncated=truncated: Reply(like_our_words, truncated=truncated)
+            assert call([picture()], "What is it?").evidence["answer"] == like_our_words
+        assert call([picture(), picture()], "", measure=True).evidence["comparison"]["verdict"] == "identical"
+        oldest.vision.script = lambda _: Reply(f"bad key {KEY}", status=401)
+        with pytest.raises(Refusal, match="bad key") as refusal:
+            call([picture()], "What is it?")
+        assert KEY not in str(refusal.value)
 
 
 def test_eval_asks_before_spending_and_judges_the_configured_route(oldest):

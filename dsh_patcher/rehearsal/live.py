@@ -1,0 +1,153 @@
+"""Real calls to the user's vision route, for `doctor --live` and `eval`. Each result comes back as data."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from dsh_patcher.dsh import live_status
+from dsh_patcher.dsh.home import Home
+from dsh_patcher.profile.config import DEEPSEEK, DEEPSEEK_ROW, Config
+from dsh_patcher.profile.keys import find_key, is_signed_in
+from dsh_patcher.redact import redact
+from dsh_patcher.refusal import Refusal
+from dsh_patcher.rehearsal.replica import replica, users_environment, why_no_replica
+from dsh_patcher.rehearsal.stage import Chat, Stage
+from dsh_patcher.site import Site
+from dsh_patcher.waiting import wait_for
+
+_PICK_UP_SECONDS = 10
+_NETWORK_VARIABLES = ("_PROXY", "_CA_CERTS", "SSL_CERT_FILE", "DEEPSEEK_BASE_URL")
+# A plugin for the replica. It saves what the latest tool call stored in the conversation's log.
+_RECORDER = """import { writeFileSync } from 'node:fs'
+export function apply(ctx, { file }) {
+  ctx.on('tools/result', (call, result) => writeFileSync(file, JSON.stringify(result.meta?.deepseekVision ?? null)))
+}
+"""
+
+
+class ToolResult(NamedTuple):
+    evidence: dict[str, Any]  # the type Evidence of vision/types/evidence.d.ts
+    text: str  # what the chat model was told; for a person to read, never to parse
+
+
+@dataclass
+class LiveRoute:
+    """Calls the tool as a conversation would. A failed call is refused, unless it has an answer that was cut off."""
+
+    chat: Chat
+    recorded: Path
+    seconds: float
+
+    def __call__(self, pngs: Sequence[bytes], question: str, **arguments: Any) -> ToolResult:
+        stage = self.chat.stage
+        paths = [stage.workspace / f"{index}.png" for index in range(len(pngs))]
+        for path, png in zip(paths, pngs, strict=True):
+            path.write_bytes(png)
+        first, *others = map(str, paths)
+        self.recorded.write_text("null")
+        told = self.chat.call(
+            image_path=first, compare_with=others, question=question, seconds=self.seconds, **arguments
+        )
+        evidence, text = json.loads(self.recorded.read_bytes()), redact(told, stage.env)
+        failure = evidence.get("failure") if evidence else None
+        if failure and failure["code"] == "TRUNCATED":
+            evidence["answer"] = failure["values"]["partial"]
+        elif failure or not evidence:
+            raise Refusal(text)
+        return ToolResult(evidence, text)
+
+
+@contextmanager
+def live_route(site: Site) -> Iterator[LiveRoute]:
+    with _replica_with_key(site) as stage:
+        recorded = _mount_recorder(stage)
+        stage.boot()
+        yield LiveRoute(stage.chat(), recorded, _timeout(site))
+
+
+def _mount_recorder(stage: Stage) -> Path:
+    folder = stage.folder / "recorder"
+    folder.mkdir()
+    (folder / "package.json").write_text(json.dumps({"name": "recorder", "version": "1.0.0"}))  # DSH needs one
+    (folder / "index.mjs").write_text(_RECORDER)
+    recorded = folder / "result.json"
+    row = {"id": "recorder", "name": (folder / "index.mjs").as_uri(), "config": {"file": str(recorded)}}
+    stage.rows.append({"insert": [row]})
+    return recorded
+
+
+def look_in_replica(site: Site) -> dict[str, Any]:
+    """The plugin's test look, in a replica that is lent the route's key."""
+    with _replica_with_key(site) as stage:
+        stage.boot()
+        pid = stage.dsh.process.pid
+
+        def plugin_has_loaded() -> bool:
+            report = live_status.ask(stage.home, pid)
+            return bool(report and report.loaded)
+
+        wait_for(plugin_has_loaded, _PICK_UP_SECONDS, "the plugin to load")
+        look = _ask_for_look(stage.home, pid, _timeout(site))
+        return look | {"explanation": redact(look.get("explanation", ""), stage.env)}
+
+
+def look_in_running(site: Site, pid: int) -> dict[str, Any]:
+    """The plugin's test look, in the user's running DSH."""
+    return _ask_for_look(site.home, pid, _timeout(site))
+
+
+def _ask_for_look(home: Home, pid: int, seconds: float) -> dict[str, Any]:
+    """vision/lib/status/test-request.js answers, with the type TestLook and the `explanation` of a failure."""
+    request, result = home.reports / f"{pid}.test", home.reports / f"{pid}.test-result"
+    result.unlink(missing_ok=True)
+    request.touch()
+    try:
+        wait_for(lambda: not request.exists(), _PICK_UP_SECONDS, "the plugin to take the request. Is it up to date?")
+        wait_for(result.exists, seconds, "the vision model")
+        return dict(json.loads(result.read_bytes()))
+    finally:
+        request.unlink(missing_ok=True)
+        result.unlink(missing_ok=True)
+
+
+def _timeout(site: Site) -> float:
+    """Longer than the plugin's own, so that the plugin is the one to report a silent model."""
+    return max(site.choices().timeout, 600) + 30
+
+
+def require_route(site: Site) -> str:
+    """The name of the stored route. Refuses unless a replica can call it."""
+    choices = site.choices()
+    if obstacle := why_no_replica(site):
+        raise Refusal(f"{obstacle} This command has to boot a copy of DSH, so it cannot run on this profile.")
+    if not choices.provider:
+        raise Refusal(f"No vision model is stored. Pick one in DSH's page, or run {site.command('install')}.")
+    return f"{choices.provider}/{choices.model}" if choices.model else f"the image model of {choices.provider}"
+
+
+@contextmanager
+def _replica_with_key(site: Site) -> Iterator[Stage]:
+    """A replica that can reach the route. The key and the proxy settings go into its environment, and nowhere else."""
+    require_route(site)
+    config, provider, users = Config(site.home), site.choices().provider, users_environment(site)
+    if provider != DEEPSEEK and provider not in config.routes:
+        raise Refusal(f"No config file describes the route {provider}, so only the running DSH can call it.")
+    with replica(site) as stage:
+        del stage.env["DEEPSEEK_BASE_URL"]
+        stage.env |= {name: value for name, value in users.items() if name.upper().endswith(_NETWORK_VARIABLES)}
+        not_proxied = users.get("no_proxy") or users.get("NO_PROXY", "")
+        stage.env["NO_PROXY"] = stage.env["no_proxy"] = f"127.0.0.1,{not_proxied}"
+        if variable := config.key_variable(provider):
+            key = find_key(variable, site.home, site.host, site.running)
+            if key is None and provider == DEEPSEEK and is_signed_in(site.home):
+                raise Refusal("Only the running DSH can use your DeepSeek account. Start it, and test there.")
+            if key is None:
+                raise Refusal(f"{variable} is not set. Export it, or enter the key under Settings > Models in DSH.")
+            stage.env[variable] = key.value
+        if provider == DEEPSEEK:
+            options = {name: config.option(DEEPSEEK_ROW, name) for name in ("apiKeyEnv", "baseURL", "models")}
+            stage.rows.append({"id": DEEPSEEK_ROW, "config": {name: it for name, it in options.items() if it}})
+        yield stage

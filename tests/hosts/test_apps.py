@@ -1,0 +1,113 @@
+"""DSH in the desktop apps, on stand-ins, and the rule that picks the running DSH."""
+
+import json
+
+import pytest
+
+from dsh_patcher.dsh.home import PLUGIN, Home
+from dsh_patcher.files.pids import alive
+from dsh_patcher.rehearsal.paste import ADMITTED, POINTER_SENT, STEPS
+from dsh_patcher.rehearsal.scripted import Reply
+from dsh_patcher.rehearsal.stage import DEEPSEEK_ROUTE
+from tests.hosts import stand_ins
+from tests.machine import write
+
+DRAWS_4821 = """
+import crypto from 'node:crypto'
+import { syncBuiltinESMExports } from 'node:module'
+crypto.randomInt = () => 4821
+syncBuiltinESMExports()
+"""
+
+
+def gates(machine):
+    return {path: path.read_bytes() for folder in machine.gate_folders() for path in folder.iterdir() if path.is_file()}
+
+
+@pytest.mark.parametrize(
+    ("open_app", "name", "proven"),
+    [
+        (stand_ins.official, "DeepSeek's desktop app", (ADMITTED, POINTER_SENT)),
+        (stand_ins.anywhere_labs, "anywhere-labs", (ADMITTED, POINTER_SENT)),
+        (stand_ins.dataelement, "dataelement", STEPS),
+        (stand_ins.tauri, "Tauri", STEPS),
+    ],
+)
+def test_an_app_goes_from_nothing_to_an_answered_paste(newest, open_app, name, proven):
+    dsh, stock = open_app(newest), gates(newest)
+    said = newest.install("--restart")
+    assert name in said.splitlines()[0] and f"profile {newest.home.profile} " in said and "Paste works" in said
+    assert newest.paste_works(newest.chat(DEEPSEEK_ROUTE))
+    states = newest.states("doctor", code=0)
+    assert [step for step in STEPS if states.get(step) == "seen"] == list(proven)
+    assert "open it again" in newest.run("restart", "--force", code=1)
+    assert alive(dsh.process) and gates(newest) == stock
+    assert [each.name for each in (newest.home.root / "dsh-patcher").glob("*.choices.json")] == [
+        newest.home.choices.name
+    ]
+
+
+def test_doctor_on_an_app_believes_only_the_running_plugin(newest):
+    newest.env["NODE_OPTIONS"] = f"--import {write(newest.folder / 'number.mjs', DRAWS_4821).as_uri()}"
+    stand_ins.official(newest)
+    assert newest.states("doctor", code=1)["running plugin"].startswith("not found")
+    newest.install()
+    assert "was not called" in newest.run("doctor") and newest.vision.requests == []
+    newest.vision.script = lambda _: Reply("It says 4,821.")
+    assert newest.states("doctor", "--live", code=0)["live call"].startswith("read correctly")
+    newest.vision.script = lambda _: Reply("no such key", status=401)
+    assert "no such key" in newest.states("doctor", "--live", code=1)["live call"]
+    newest.run("revert")
+    assert newest.states("doctor", code=1)[ADMITTED].startswith("broke")
+    newest.dsh.stop()
+    assert "Start it" in newest.states("doctor", "desktop", code=1)["running plugin"]
+
+
+def test_a_closed_apps_profile_or_home_is_set_up_without_patching_the_dsh_on_path(newest):
+    stock = gates(newest)
+    write(Home(newest.home.root, "tauri").manifest, "{}")
+    newest.install("tauri")
+    newest.install(env={"DSH_HOME": newest.folder / "Library/Application Support/dsh-desktop/harness"})
+    assert gates(newest) == stock
+    newest.install()
+    assert gates(newest) != stock and "nothing changed" in newest.run("install", "tauri")
+
+
+def test_the_desktop_profile_of_an_earlier_release_moves_to_its_own_folder_and_leaves_nothing(newest):
+    desktop = Home(newest.home.root, "desktop")
+    write(desktop.manifest, "{}")
+    write(desktop.profile_patch, "[]\n")
+    before = newest.snapshot()
+    newest.install("desktop")
+    desktop.shared_plugin_dir.parent.mkdir()
+    desktop.plugin_dir.rename(desktop.shared_plugin_dir)
+    write(desktop.profile_patch, desktop.profile_patch.read_text().replace("desktop/node_modules", "node_modules"))
+    newest.run("install", "desktop")
+    assert desktop.profile_patch.read_text().count(f"profiles/desktop/node_modules/{PLUGIN}/") == 1
+    assert desktop.profile_patch.read_text().count("__jsExpr") == 1
+    newest.run("uninstall", "desktop")
+    desktop.shared_plugin_dir.parent.rmdir()
+    assert newest.snapshot() == before
+
+
+def test_web_wins_while_it_runs_and_several_others_are_listed(newest):
+    def taken(*args, **options):
+        report = json.loads(newest.run("status", "--json", *args, code=1, **options))
+        return report["home"], report["profile"]
+
+    web, usual = newest.home, str(newest.home.root)
+    stand_ins.dataelement(newest)
+    elsewhere = str(newest.home.root)
+    assert taken() == (elsewhere, "web")
+    dsh = ("--host", newest.installation)
+    assert taken("web", *dsh) == taken(*dsh, env={"DSH_HOME": usual}) == (usual, "web")
+    other_user = newest.folder / "another user"
+    assert taken(*dsh, env={"HOME": other_user}) == (str(other_user / ".dsh"), "web")
+
+    newest.home = web
+    tauri = stand_ins.tauri(newest)
+    listed = newest.run("install", code=1)
+    assert f"pid {tauri.process.pid}" in listed and "`tauri`" in listed and elsewhere in listed
+    assert not web.ours.exists() and taken(env={"DSH_HOME": usual}) == (usual, "tauri")
+    newest.boot()
+    assert taken() == (usual, "web")
