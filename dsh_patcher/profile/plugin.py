@@ -8,7 +8,7 @@ from typing import Any
 
 from dsh_patcher import DATA
 from dsh_patcher.dsh.home import PLUGIN, Home
-from dsh_patcher.dsh.host import read_manifest
+from dsh_patcher.dsh.host import read_manifest, resolve_package
 from dsh_patcher.files.access import is_link
 from dsh_patcher.files.snapshot import read_file
 from dsh_patcher.files.transaction import Plan
@@ -52,6 +52,12 @@ def plan_files(plan: Plan, home: Home) -> None:
     for path, content in wanted.items():
         plan.write(path, content)
     plan_remove_files(plan, home.plugin_dir, keep=set(wanted))
+
+
+def installed_version(home: Home) -> str | None:
+    """The version of the copy that this profile would load, whoever put it there."""
+    folder = resolve_package(PLUGIN, home.profile_dir)
+    return str(read_manifest(folder).get("version")) if folder else None
 
 
 def is_current(home: Home) -> bool:
