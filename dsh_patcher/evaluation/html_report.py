@@ -31,7 +31,8 @@ def _measured(measurement: Measurement | None) -> str:
         return "<td>"
     if not measurement.differences:
         return f'<td class="missed">{Verdict.MISSED}'
-    return f'<td class="pass">found<small>{escape(measurement.differences[0])}</small>'
+    first = measurement.differences[0]
+    return f'<td class="pass">found<small>{escape(first["kind"])} at {first["box"]}</small>'
 
 
 def _row(item: Item, calls: list[Call], measurement: Measurement | None) -> str:

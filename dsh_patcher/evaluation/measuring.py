@@ -1,7 +1,7 @@
 """Puts the same defects to the tool's `measure`, which calls no model."""
 
-import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 from dsh_patcher.evaluation.pages import Item
 from dsh_patcher.report import Finding
@@ -11,16 +11,12 @@ from dsh_patcher.report import Finding
 class Measurement:
     page: str
     defect: Item | None  # drawn alone, so that whatever is reported is due to it; None for the faithful copy
-    answer: str = ""
+    differences: list[dict[str, Any]] = field(default_factory=list)  # the plugin's type Difference
     failure: str = ""
-
-    @property
-    def differences(self) -> list[str]:
-        return re.findall(r"^\d+\. ((?:region|shift)=.*)", self.answer, re.MULTILINE)
 
 
 def score_measure(measurements: list[Measurement]) -> Finding:
-    """Neither good nor bad: the pass lines are about the route."""
+    """For comparison only. It neither passes nor fails, since the evaluation is of the vision model."""
     for measurement in measurements:
         if measurement.failure:
             return Finding("measure", "not judged", measurement.failure, None)

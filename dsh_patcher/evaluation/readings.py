@@ -60,7 +60,7 @@ def _is_label(item: Item, cell: str) -> bool:
 def parse_answer(answer: str, items: list[Item]) -> Readings:
     """The readings in an answer. There are none if it gets the brand name wrong, since it did not look."""
     readings: Readings = {}
-    for number, row in ROW.findall(re.sub(r"[*`]", "", answer.rpartition("</think>")[2])):
+    for number, row in ROW.findall(re.sub(r"[*`]", "", answer)):
         cells = [cell.strip() for cell in re.split(r"\||->|\u2192| vs\.? ", row.strip().strip("|"))]
         if len(cells) < 2 or not 1 <= int(number) <= len(items):
             continue

@@ -11,6 +11,7 @@ from dsh_patcher.evaluation.pages import DEFECTS, PAGES, Item
 from dsh_patcher.evaluation.readings import in_asking_order, parse_answer, write_question
 from dsh_patcher.evaluation.scoring import FAITHFUL, RUNS, Call, score
 from dsh_patcher.refusal import Refusal
+from dsh_patcher.rehearsal.live import ToolResult
 from dsh_patcher.report import Finding, Report
 
 MAX_FAILURES_IN_A_ROW = 3
@@ -19,7 +20,7 @@ MAX_FAILURES_IN_A_ROW = 3
 class Judge(Protocol):
     """One call of the tool."""
 
-    def __call__(self, pngs: Sequence[bytes], question: str, *, measure: bool = ...) -> str: ...
+    def __call__(self, pngs: Sequence[bytes], question: str, *, measure: bool = ...) -> ToolResult: ...
 
 
 def count_calls(pages: Sequence[str]) -> int:
@@ -104,10 +105,11 @@ def _measure(judge: Judge, page: str, design: bytes, folder: Path) -> list[Measu
     for each in measurements:
         built = _picture(page, [each.defect]) if each.defect else design
         try:
-            each.answer = judge([design, built], "", measure=True)
+            evidence, text = judge([design, built], "", measure=True)
+            each.differences = evidence["comparison"]["differences"]
         except Refusal as refusal:
-            each.failure = str(refusal) or "the call failed"
-        log.append(f"# {each.defect.label if each.defect else 'faithful'}\n{each.failure or each.answer}\n")
+            each.failure = text = str(refusal) or "the call failed"
+        log.append(f"# {each.defect.label if each.defect else 'faithful'}\n{text}\n")
     _save(folder / f"{page}.measure.txt", "\n".join(log))
     return measurements
 
@@ -117,10 +119,11 @@ def _ask(judge: Judge, call: Call, pictures: dict[str, bytes], folder: Path) -> 
     question = write_question(items)
     _save(folder / f"{call.name}.question.txt", question)
     try:
-        call.answer = judge([pictures["design"], pictures["faithful" if call.run == FAITHFUL else "defects"]], question)
+        result = judge([pictures["design"], pictures["faithful" if call.run == FAITHFUL else "defects"]], question)
     except Refusal as refusal:
         call.failure = str(refusal) or "the call failed"
         _save(folder / f"{call.name}.error.txt", call.failure)
     else:
+        call.answer = result.evidence["answer"]
         _save(folder / f"{call.name}.answer.txt", call.answer)
         call.failure, call.readings = "", parse_answer(call.answer, items)

@@ -14,6 +14,7 @@ from dsh_patcher.evaluation.readings import parse_answer
 from dsh_patcher.evaluation.run import PAGES, count_calls, evaluate
 from dsh_patcher.evaluation.scoring import Call
 from dsh_patcher.refusal import Refusal
+from dsh_patcher.rehearsal.live import ToolResult
 
 EVERY_DEFECT = [(page, item) for page in PAGES for item in DEFECTS[page]]
 LINES = {"hard defects", "identical images", "exact findings", "three runs"}
@@ -84,12 +85,15 @@ def failing_on(numbers, error=None):
 
 
 def measuring(images):
-    return "Identical." if images[0] == images[1] else "1 difference.\n1. region=[1, 2, 3, 4] <differs>"
+    return [] if images[0] == images[1] else [{"kind": "<changed>", "box": [1, 2, 3, 4]}]
 
 
 def run(judge, folder, pages=PAGES, ruler=measuring, progress=lambda line: None):
     def ask(images, question, measure=False):
-        return ruler(images) if measure else judge(images, question)
+        if measure:
+            differences = ruler(images)
+            return ToolResult({"comparison": {"differences": differences}}, "region=" * len(differences))
+        return ToolResult({"answer": judge(images, question)}, "[A note.]")
 
     return evaluate(ask, "test/<route>", pages, folder, progress)
 
@@ -142,13 +146,13 @@ def test_the_pictures_that_were_sent_are_saved(tmp_path):
 
 def test_measure_stands_beside_the_model_and_passes_no_line_for_it(tmp_path):
     def misses_the_easy(images):
-        return "No differences." if b"easy" in images[1] else measuring(images)
+        return [] if b"easy" in images[1] else measuring(images)
 
     report = run(scripted(blind), tmp_path, ruler=misses_the_easy)
     beside = {finding.subject: finding.state for finding in report.findings if finding.ok is None}
     assert beside == {"model": "0 of 24 defects found", "measure": "16 of 24 defects found"}
     assert not report.ok
-    assert (tmp_path / "report.html").read_text().count("found<small>region=[1, 2, 3, 4] &lt;differs&gt;") == 16
+    assert (tmp_path / "report.html").read_text().count("found<small>&lt;changed&gt; at [1, 2, 3, 4]") == 16
     assert (tmp_path / "form.measure.txt").read_text().count("region=") == 4
 
 
