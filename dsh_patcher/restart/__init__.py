@@ -1,1 +1,1 @@
-"""A restart that ends with a DSH that can chat, or does not begin."""
+"""Restarts DSH: `command` checks it (`preflight`, `trial`), and a detached `worker` stops it and runs `startup`."""

@@ -1,16 +1,15 @@
-"""Starts the worker so that it outlives both the caller and DSH, and passes word to it."""
+"""Starts the worker so that it outlives both the caller and DSH, and passes messages to it."""
 
 import json
 import os
+import pickle
 import shutil
 import subprocess
 import sys
-import time
 from contextlib import suppress
-from dataclasses import asdict, dataclass
-from enum import StrEnum
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from dsh_patcher.dsh.home import Home
 from dsh_patcher.dsh.processes import Server
@@ -20,61 +19,43 @@ from dsh_patcher.files.transaction import make_folder, replace_file
 from dsh_patcher.refusal import Refusal
 from dsh_patcher.report import Finding, Report
 from dsh_patcher.restart import health
-from dsh_patcher.restart.launch import Launch, detached, ends
-from dsh_patcher.restart.rows import Row
+from dsh_patcher.restart.launch import Launch, detached, holds_within
 from dsh_patcher.restart.supervisors import cgroup
 from dsh_patcher.restart.trial import Forecast
 
 READY = "ready"
 ASKED_BY = "DSH_PATCHER_ASKED_BY"  # the conversation for which the plugin runs this command
-_PICK_UP = 5.0
-_LONGEST_CHECK = 600.0
 
 
 @dataclass
 class Job:
-    home: str
-    profile: str
+    home: Home
     pid: int
     created: float
     pattern: str | None
     launch: Launch
     forecast: Forecast
     delay: float | None
-    patience: float  # how long to wait for running turns
+    timeout: float  # how long to wait for running turns
     force: bool
     caller: str | None  # the conversation whose agent asked
 
-    @classmethod
-    def from_json(cls, job: dict[str, Any]) -> "Job":
-        rows = {row_id: Row(**row) for row_id, row in job["forecast"]["rows"].items()}
-        job |= {"launch": Launch(**job["launch"]), "forecast": Forecast(**job["forecast"] | {"rows": rows})}
-        return cls(**job)
 
-
-class Order(StrEnum):
+def give_order(home: Home, order: Literal["force", "cancel"]) -> None:
     """For a worker that has not yet stopped DSH."""
-
-    FORCE = "force"
-    CANCEL = "cancel"
-
-
-def give_order(home: Home, order: Order) -> None:
     replace_file(home.ours / f"restart.{order}", b"")
 
 
-def take_order(home: Home) -> Order | None:
-    taken = None
-    for order in Order:
-        with suppress(OSError):
-            (home.ours / f"restart.{order}").unlink()
-            taken = order
-    return taken
+def take_order(home: Home, order: Literal["force", "cancel"]) -> bool:
+    with suppress(OSError):
+        (home.ours / f"restart.{order}").unlink()
+        return True
+    return False
 
 
-def start_worker(home: Home, job: Job) -> None:
+def start_worker(job: Job) -> None:
     """The job, with DSH's environment in it, goes through a pipe and so touches no file or command line."""
-    command = [sys.executable, "-P", "-m", "dsh_patcher.restart.worker"]
+    home, command = job.home, [sys.executable, "-P", "-m", "dsh_patcher.restart.worker"]
     # Newer DSH runs each command in a systemd scope, which it kills whole.
     if job.caller and cgroup("self") != cgroup(job.pid):
         if not shutil.which("systemd-run"):
@@ -86,7 +67,7 @@ def start_worker(home: Home, job: Job) -> None:
     worker = _spawn(command, {"env": env, "cwd": home.root.anchor, **pipes, **detached()})
     assert worker.stdin and worker.stdout
     with suppress(BrokenPipeError), worker.stdin:
-        worker.stdin.write(json.dumps(asdict(job)).encode())
+        worker.stdin.write(pickle.dumps(job))
     said = ""
     for line in worker.stdout:
         if (said := line.decode(errors="replace").strip()) == READY:
@@ -123,11 +104,9 @@ def ask_the_plugin(home: Home, server: Server, delay: float | None, force: bool)
     request = {"action": "restart", "delay": delay, "force": force, "session": os.environ.get("DSH_SESSION_ID")}
     if not _deliver(home, server, request):
         raise _use_a_terminal(home, server.pid, "our plugin did not take the request")
-    deadline = time.monotonic() + _LONGEST_CHECK
-    while (printed := read_file(answer)) is None:
-        if time.monotonic() > deadline or not alive(server.process):
-            raise Refusal("Our plugin took the request and gave no answer. Check DSH with `dsh-patcher status`.")
-        time.sleep(0.05)
+    holds_within(600, lambda: answer.exists() or not alive(server.process))
+    if (printed := read_file(answer)) is None:
+        raise Refusal("Our plugin took the request and gave no answer. Check DSH with `dsh-patcher status`.")
     answer.unlink()
     said = json.loads(printed)
     if "cause" in said:
@@ -139,20 +118,14 @@ def ask_the_plugin(home: Home, server: Server, delay: float | None, force: bool)
 
 def ask_to_stop(home: Home, server: Server) -> None:
     """Windows has no SIGTERM, so the plugin raises it inside DSH. Without the plugin, DSH gets a moment to save."""
-    if health.reported(home, server) and _deliver(home, server, {"action": "stop"}):
-        ends(server.process, 6)
-    else:
-        ends(server.process, 1)
+    was_asked = health.reported(home, server) and _deliver(home, server, {"action": "stop"})
+    holds_within(6 if was_asked else 1, lambda: not alive(server.process))
     (home.ours / f"restart-{server.pid}.answer").unlink(missing_ok=True)
 
 
 def _deliver(home: Home, server: Server, request: dict[str, Any]) -> bool:
     file = home.ours / f"restart-{server.pid}.request"
     replace_file(file, json.dumps(request).encode())
-    deadline = time.monotonic() + _PICK_UP
-    while file.exists():
-        if time.monotonic() > deadline:
-            file.unlink(missing_ok=True)
-            return False
-        time.sleep(0.02)
-    return True
+    was_taken = holds_within(5, lambda: not file.exists())
+    file.unlink(missing_ok=True)
+    return was_taken

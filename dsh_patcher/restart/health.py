@@ -1,8 +1,10 @@
-"""Asks a running DSH whether it can chat, and who is at work in it."""
+"""Asks a running DSH whether it can chat, and which conversations are busy."""
 
 import os
+from collections.abc import Iterator
 from contextlib import closing, suppress
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
+from typing import Any
 
 import httpx
 import psutil
@@ -16,7 +18,6 @@ from dsh_patcher.refusal import Refusal
 from dsh_patcher.restart.outcome import login_file
 
 BOOT_LIMIT = 90.0
-SETTLE = 3.0  # some faults end DSH just after its ready line
 
 
 @dataclass
@@ -25,59 +26,58 @@ class Turns:
 
     starting: bool = False
     missing: list[str] = field(default_factory=list)
+    preset_error: str = ""
     unserved: str = ""
-    running: dict[str, list[str]] = field(default_factory=dict)
-    stalled: list[str] = field(default_factory=list)
+    running: dict[str, str] = field(default_factory=dict)
+    failed: dict[str, str] = field(default_factory=dict)
+    waiting: list[str] = field(default_factory=list)
     busy: dict[str, str] = field(default_factory=dict)
+    port: int | None = None
     is_fresh: bool = True
 
+    @classmethod
+    def from_report(cls, facts: dict[str, Any], is_fresh: bool = True) -> "Turns":
+        known = {name: fact for name, fact in facts.items() if name in cls.__annotations__}
+        return cls(**known, preset_error=facts.get("presetError", ""), is_fresh=is_fresh)
+
     @property
-    def is_broken(self) -> bool:
-        # With every row running, a missing service is one that a later release has renamed.
-        return bool(self.missing and self.stalled)
+    def problem(self) -> str:
+        """Why DSH cannot chat, if it cannot."""
+        return f"it runs without {', '.join(self.missing)}" if self.missing else self.preset_error
 
 
 def reported(home: Home, server: Server, seconds: float = live_status.PATIENCE) -> Turns | None:
-    """What our plugin says, or last said, when this DSH has a build of it that reports."""
+    """What our plugin says, or last said."""
     report = live_status.ask(home, server.pid, seconds)
-    if report is None or "busy" not in report.turns:
-        return None
-    known = {each.name for each in fields(Turns)}
-    return Turns(**{name: fact for name, fact in report.turns.items() if name in known}, is_fresh=report.answered)
-
-
-def asked(home: Home, server: Server) -> Turns | None:
-    """What DSH says when asked for its conversations, as its page asks. None when a login keeps us out."""
-    tokens = LAUNCH_TOKEN.findall(login_file(home).read_text()) if login_file(home).exists() else []
-    for address, port in listening(server.process):
-        # The peer is known by the pid that owns the port, and a DSH that serves TLS is usually self-signed.
-        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
-        for scheme in ("http", "https"):
-            url = str(httpx.URL(scheme=scheme, host=host, port=port, path="/"))
-            try:
-                httpx.head(url, trust_env=False, verify=False, timeout=3)  # the client would wait a minute
-            except httpx.HTTPError:
-                continue
-            for login in [*(f"?token={token}" for token in tokens), ""]:
-                if turns := _conversations(url + login):
-                    return turns
-    return None
-
-
-def _conversations(url: str) -> Turns | None:
-    try:
-        client = Client(url)
-        with closing(client.http):
-            sessions = client.sessions()
-        return Turns(busy={each["sessionId"]: each.get("cwd", "") for each in sessions if each["running"]})
-    except Declined:
-        return Turns(missing=["the service for conversations"])
-    except (Refusal, httpx.HTTPError, KeyError, TypeError):
-        return None
+    return Turns.from_report(report.turns, report.answered) if report and "busy" in report.turns else None
 
 
 def turns_of(home: Home, server: Server) -> Turns | None:
-    return reported(home, server) or asked(home, server)
+    """Without our plugin, DSH is asked for its conversations, as its page asks. None when a login keeps us out."""
+    if turns := reported(home, server):
+        return turns
+    tokens = LAUNCH_TOKEN.findall(login_file(home).read_text()) if login_file(home).exists() else []
+    for url in answering_urls(server):
+        for login in [*(f"?token={token}" for token in tokens), ""]:
+            try:
+                with closing((client := Client(url + login)).http):
+                    return Turns(busy={it["sessionId"]: it.get("cwd", "") for it in client.sessions() if it["running"]})
+            except Declined:
+                return Turns(missing=["the service for conversations"])
+            except (Refusal, httpx.HTTPError, KeyError, TypeError):
+                continue
+    return None
+
+
+def answering_urls(server: Server) -> Iterator[str]:
+    """Any response counts, a login page too."""
+    for address, port in listening(server.process):
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
+        for scheme in ("http", "https"):
+            # The peer is known by the pid that owns the port, and a DSH that serves TLS is usually self-signed.
+            with suppress(httpx.HTTPError):
+                url = httpx.URL(scheme=scheme, host=host, port=port, path="/")
+                yield str(httpx.head(url, trust_env=False, verify=False, timeout=3).url)
 
 
 def running_commands(server: Server) -> dict[str, str]:

@@ -6,27 +6,32 @@ import shlex
 import shutil
 import subprocess
 import sys
-import time
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from pathlib import Path
 from typing import IO, Any
 
 import psutil
 
+from dsh_patcher.dsh.home import Home
 from dsh_patcher.dsh.host import Host
 from dsh_patcher.dsh.processes import Server, script_in
 from dsh_patcher.files.pids import alive
+from dsh_patcher.profile import keys
+from dsh_patcher.redact import redact
 from dsh_patcher.refusal import Refusal
 from dsh_patcher.restart.outcome import is_our_overlay
+from dsh_patcher.waiting import wait_for
 
-_GRACE = 10.0  # DSH gives itself five seconds to stop
-# The launcher takes these only before the app's own options.
+# DSH's launcher takes these only before the app's own options.
 _LAUNCHER_OPTIONS = ("--profile", "--patch", "--from-default-profile")
+_MODULE_HOOKS = ("-r", "--require", "--import", "--loader", "--experimental", "-C", "--conditions", "--preserve-sym")
 
 
 def override(name: str, server: Server) -> str | None:
-    # DSH hides the user's DSH_* variables from its agent, so they count in DSH's own environment too.
+    """DSH hides the user's DSH_* variables from its agent, so they are read from DSH's own environment too."""
     return os.environ.get(name) or server.env.get(name)
 
 
@@ -50,11 +55,16 @@ class Launch:
 
     @classmethod
     def of(cls, server: Server) -> "Launch":
-        """As the process was started, but in the folder that DSH_CWD names."""
+        """As the process was started, less an earlier restart's overlay and the option that wipes the profile."""
         cwd = os.path.abspath(override("DSH_CWD", server) or server.cwd)  # noqa: PTH100
         args_at = server.entry_at + 1 if server.host else None
-        launch = cls(server.exe, server.argv, cwd, server.env, args_at, _umask(server.pid), int(server.process.nice()))
-        return launch._without_single_use_options()
+        launch = cls(server.exe, [*server.argv], cwd, server.env, args_at, priority=int(server.process.nice()))
+        with suppress(OSError, IndexError):  # only Linux tells
+            launch.umask = int(re.findall(r"Umask:\s*(\d+)", Path(f"/proc/{server.pid}/status").read_text())[0], 8)
+        for span, name, value in reversed(launch._launcher_options()[0]) if args_at else []:
+            if name == "--from-default-profile" or (name == "--patch" and is_our_overlay(Path(value))):
+                del launch.argv[span]
+        return launch
 
     def with_command(self, command: str | None) -> "Launch":
         if not command or not command.strip():
@@ -72,6 +82,16 @@ class Launch:
             launch.args_at = argv.index(launch.script, 1) + 1
         return launch
 
+    def with_port(self, port: int) -> "Launch":
+        """Puts a port in place of `--port 0`, so that an open page finds the new DSH."""
+        words = re.sub("(\0--port[\0=])0+(?=\0|$)", rf"\g<1>{port}", "\0".join(self.argv))  # no word holds a NUL
+        return replace(self, argv=words.split("\0"))
+
+    def with_overlay(self, overlay: Path) -> "Launch":
+        """The overlay comes after the user's own, and so overrides them."""
+        end = self._launcher_options()[1]
+        return replace(self, argv=[*self.argv[:end], "--patch", str(overlay), *self.argv[end:]])
+
     @property
     def runs_node(self) -> bool:
         return Path(self.exe).stem in ("node", "nodejs")
@@ -80,67 +100,69 @@ class Launch:
     def script(self) -> str:
         return script_in(self.argv, self.cwd) if self.runs_node else ""
 
-    def with_overlay(self, overlay: Path) -> "Launch":
-        """The overlay comes after the user's own, and so has the last word."""
-        end = self._launcher_options()[1]
-        return replace(self, argv=[*self.argv[:end], "--patch", str(overlay), *self.argv[end:]])
+    @property
+    def has_module_hooks(self) -> bool:
+        options = [*self.argv[: self.args_at], *self.env.get("NODE_OPTIONS", "").split()]
+        return any(option.startswith(_MODULE_HOOKS) for option in options)
 
-    def launcher_words(self) -> list[str]:
-        """The command line without the app's own options."""
-        return self.argv[: self._launcher_options()[1]]
+    def bare_program(self) -> list[str]:
+        """DSH's program, with no option for Node but the loader that its source form needs."""
+        entry = self.argv[1 : self.args_at][-1:]
+        return [self.argv[0], *(["--import", "tsx/esm"] if self.script.endswith(".ts") else []), *entry]
 
-    def start(self, log: IO[bytes], stdin: int = subprocess.DEVNULL) -> psutil.Popen:
+    def overlays(self) -> list[str]:
+        return [value for _, name, value in self._launcher_options()[0] if name == "--patch"]
+
+    def app_options(self) -> list[str]:
+        return self.argv[self._launcher_options()[1] :]
+
+    def _launcher_options(self) -> tuple[list[tuple[slice, str, str]], int]:
+        """The place in argv, the name and the value of each, and where they end."""
+        assert self.args_at is not None
+        options, at = [], self.args_at
+        if at < len(self.argv) and not self.argv[at].startswith("-"):  # the profile, as in `dsh web`
+            at += 1
+        while at < len(self.argv) and self.argv[at].partition("=")[0] in _LAUNCHER_OPTIONS:
+            span = slice(at, at := at + (1 if "=" in self.argv[at] else 2))
+            name, _, value = "=".join(self.argv[span]).partition("=")
+            options.append((span, name, value))
+        return options, at
+
+    def start(self, log: IO[bytes]) -> psutil.Popen:
         options = {"executable": self.exe, "cwd": self.cwd, "env": self.env, "umask": self.umask, **detached()}
-        process = psutil.Popen(self.argv, stdin=stdin, stdout=log, stderr=log, **options)
+        process = psutil.Popen(self.argv, stdin=subprocess.DEVNULL, stdout=log, stderr=log, **options)
         with suppress(psutil.Error):  # only root may raise a priority
             process.nice(self.priority)
         return process
 
-    def _without_single_use_options(self) -> "Launch":
-        """An earlier restart's overlay goes, and so does the option that would wipe the profile once more."""
-        if self.args_at is None:
-            return self
-        argv = list(self.argv)
-        for span in reversed(self._launcher_options()[0]):
-            name, _, value = "=".join(argv[span]).partition("=")
-            if name == "--from-default-profile" or (name == "--patch" and is_our_overlay(Path(value))):
-                del argv[span]
-        return replace(self, argv=argv)
+    def as_shell_command(self, home: Home) -> str:
+        """For a person to start DSH by hand: in PowerShell on Windows, and in sh elsewhere."""
+        words = [self.cwd, str(home.root), self.exe, *self.argv[1:]]
+        if os.name == "nt":
+            cwd, root, *command = ("'" + word.replace("'", "''") + "'" for word in words)
+            return f"cd {cwd}; $env:DSH_HOME = {root}; & {' '.join(command)}"
+        cwd, root, *command = map(shlex.quote, words)
+        return f"cd {cwd} && DSH_HOME={root} {' '.join(command)}"
 
-    def _launcher_options(self) -> tuple[list[slice], int]:
-        """Where each of them stands in argv, and where they end."""
-        assert self.args_at is not None
-        spans, at = [], self.args_at
-        if at < len(self.argv) and not self.argv[at].startswith("-"):  # the profile, as in `dsh web`
-            at += 1
-        while at < len(self.argv) and self.argv[at].partition("=")[0] in _LAUNCHER_OPTIONS:
-            spans.append(slice(at, at + (1 if "=" in self.argv[at] else 2)))
-            at = spans[-1].stop
-        return spans, at
+    def key_hider(self, home: Home) -> Callable[[str], str]:
+        """A function that hides in a text every key that this DSH can find."""
+        places: list[Mapping[str, object]] = [self.env, *map(keys.read_env_file, (home.root, Path(self.cwd)))]
+        with suppress(Refusal, OSError):
+            places.append(keys.stored_keys(home))
+        known = [{name: str(value) for name, value in place.items() if value} for place in places]
+        return lambda text: reduce(redact, known, text)
 
 
-def _umask(pid: int) -> int:
-    """Only Linux tells; -1 leaves ours."""
-    with suppress(OSError):
-        if found := re.search(r"Umask:\s*(\d+)", Path(f"/proc/{pid}/status").read_text()):
-            return int(found[1], 8)
-    return -1
-
-
-def ends(process: psutil.Process, seconds: float = _GRACE) -> bool:
-    """Waits for the process to end, and tells whether it did."""
-    deadline = time.monotonic() + seconds
-    while alive(process):
-        if time.monotonic() > deadline:
-            return False
-        time.sleep(0.01)
-    return True
+def holds_within(seconds: float, condition: Callable[[], object]) -> bool:
+    with suppress(Refusal):
+        return bool(wait_for(condition, seconds, ""))
+    return False
 
 
 def stop(process: psutil.Process) -> None:
     for signal in (process.terminate, process.kill):
         with suppress(psutil.NoSuchProcess):
             signal()
-        if ends(process):
+        if holds_within(10, lambda: not alive(process)):  # DSH gives itself five seconds
             return
     raise Refusal(f"pid {process.pid} survived SIGKILL, so no second DSH was started")

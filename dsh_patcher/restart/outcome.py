@@ -16,15 +16,14 @@ from dsh_patcher.files.snapshot import read_file
 from dsh_patcher.files.transaction import replace_file
 from dsh_patcher.report import Report
 
-LOG_LIMIT = 1 << 20
 _OVERLAYS = "set-aside-*.json"
 
 
 class State(StrEnum):
     UNDER_WAY = "under way"
     HEALTHY = "healthy"
-    UNCONFIRMED = "unconfirmed"  # it runs and shows no fault, but could not be asked
-    DEGRADED = "degraded"  # it can chat, but a row that matters did not start
+    UNCONFIRMED = "unconfirmed"  # it answers, but could not be asked whether it can chat
+    DEGRADED = "degraded"  # it answers, but a row did not start or it cannot chat
     RESCUED = "rescued"  # it can chat, with a row set aside
     NOT_BEGUN = "not begun"
     FAILED = "failed"
@@ -39,7 +38,7 @@ def login_file(home: Home) -> Path:
 
 
 def overlay_file(home: Home, stopped: int) -> Path:
-    """What sets rows aside for the DSH that follows the one with this pid."""
+    """Sets rows aside, and fixes the address, for the DSH that follows the one with this pid."""
     return home.ours / _OVERLAYS.replace("*", str(stopped))
 
 
@@ -60,10 +59,10 @@ class Outcome:
     pid: int | None = None
     port: int | None = None
     time: float = field(default_factory=time.time)
-    # The plugin reads these three.
-    notice: str = ""  # for the agent of the DSH with that pid
-    log: str = ""
-    log_limit: int = LOG_LIMIT
+    notice: str = ""  # which our plugin gives to the agent of the DSH with that pid
+    log: str = ""  # which our plugin keeps small
+    profile: str = ""
+    command: str = ""  # what starts DSH by hand; empty until the stop
 
     @property
     def ok(self) -> bool | None:
@@ -73,15 +72,12 @@ class Outcome:
         replace_file(home.ours / "restart.json", json.dumps(asdict(self)).encode())
 
     def summary(self) -> str:
-        where = f"; pid {self.pid}" if self.pid else ""
-        if self.port:
-            where += f", port {self.port}"
+        where = (f"; pid {self.pid}" if self.pid else "") + (f", port {self.port}" if self.port else "")
         return f"{self.detail}{where} ({time.strftime('%Y-%m-%d %H:%M:%S', time.localtime(self.time))})"
 
     def login_note(self, home: Home) -> list[str]:
         """The address with DSH's launch token, for a person at a terminal and no one else."""
-        current = self.port and self.pid and alive_since(self.pid, self.time) and login_file(home).exists()
-        if not current:
+        if not (self.port and self.pid and alive_since(self.pid, self.time) and login_file(home).exists()):
             return []
         if called_by_agent() or not sys.stdout.isatty():
             return ["If DSH's page asks to log in, run `dsh-patcher status` in a terminal for the address."]
@@ -93,15 +89,19 @@ def last_restart(home: Home) -> Outcome | None:
     if outcome and outcome.state is State.UNDER_WAY and not alive_since(outcome.worker, outcome.time):
         outcome = _read(home)  # it may have written its verdict just before it ended
         if outcome and outcome.state is State.UNDER_WAY:
-            return replace(outcome, state=State.FAILED, detail=f"its worker was killed at the step: {outcome.detail}")
+            detail = f"the restart's worker ended at the step: {outcome.detail}"
+            if outcome.command and not any(server.profile == outcome.profile for server in servers(home.root)):
+                detail = f"DSH is down: {detail}. Start it with `{outcome.command}`"
+            return replace(outcome, state=State.FAILED, detail=detail)
     return outcome
 
 
 def _read(home: Home) -> Outcome | None:
     try:
-        outcome = Outcome(**json.loads(read_file(home.ours / "restart.json") or b""))
-        return replace(outcome, state=State(outcome.state))
-    except (ValueError, TypeError):
+        stored = json.loads(read_file(home.ours / "restart.json") or b"")
+        stored.pop("log_limit", None)  # from release 0.2.0
+        return Outcome(**stored | {"state": State(stored["state"])})
+    except (ValueError, TypeError, KeyError, AttributeError):
         return None
 
 
@@ -113,7 +113,7 @@ def report_last_restart(home: Home) -> Report:
         report.notes += restart.login_note(home)
     for server in servers(home.root) if any(home.ours.glob(_OVERLAYS)) else []:
         for overlay in overlays_of(server):
-            with suppress(FileNotFoundError):
+            with suppress(FileNotFoundError, KeyError):  # one that only fixes the address has no notice
                 notice = json.loads(overlay.read_bytes())[-1]["insert"][0]["config"]["text"]
                 report.add("set aside", f"in pid {server.pid}", notice, False)
     return report

@@ -16,14 +16,12 @@ _LAUNCHERS = ("npm", "npx", "pnpm", "yarn", "tsx", "bunx")
 def cgroup(pid: int | str) -> str:
     """The process's systemd unit path, or nothing."""
     with suppress(OSError):
-        found = re.search(
-            r"^\d+:(?:name=systemd)?:(/.*\.(?:service|scope))$", Path(f"/proc/{pid}/cgroup").read_text(), re.M
-        )
-        return found[1] if found else ""
+        groups = Path(f"/proc/{pid}/cgroup").read_text()
+        return "".join(re.findall(r"^\d+:(?:name=systemd)?:(/.*\.(?:service|scope))$", groups, re.M)[:1])
     return ""
 
 
-def supervisor_command(server: Server) -> str | None:
+def supervisor_command(server: Server) -> str:
     """Who owns the process and how to restart it there, when someone does."""
     env, parents = server.env, server.process.parents()
     if "pm_id" in env:
@@ -37,9 +35,9 @@ def supervisor_command(server: Server) -> str | None:
         unit = cgroup(server.pid)
         scope = "--user " if "/user@" in unit or "MANAGERPID" in env else ""
         return f"systemd owns it; run `systemctl {scope}restart {Path(unit).name or 'ITS-UNIT'}`"
-    if ends_its_container(server):
+    if server.pid == 1 or _ends_its_container(parents):
         return "it is its container's main process; run `docker restart ITS-CONTAINER` (or the like) from outside"
-    return None
+    return ""
 
 
 def _is_systemd_service(server: Server, parents: list[psutil.Process]) -> bool:
@@ -50,11 +48,8 @@ def _is_systemd_service(server: Server, parents: list[psutil.Process]) -> bool:
     return main in [str(each.pid) for each in (server.process, *leading_wrappers(parents))]
 
 
-def ends_its_container(server: Server) -> bool:
-    """Process 1 is DSH, or only waits for it."""
-    if server.pid == 1:
-        return True
-    parents = server.process.parents()
+def _ends_its_container(parents: list[psutil.Process]) -> bool:
+    """Process 1 only waits for DSH."""
     if not parents or parents[-1].pid != 1 or leading_wrappers(parents[:-1]) != parents[:-1]:
         return False
     init = parents[-1]
@@ -74,3 +69,9 @@ def _is_wrapper(process: psutil.Process) -> bool:
 
 def leading_wrappers(parents: list[psutil.Process]) -> list[psutil.Process]:
     return list(takewhile(_is_wrapper, parents))
+
+
+def began_a_sleep(script: psutil.Process, since: float) -> bool:
+    with suppress(psutil.Error):
+        return any(child.name() == "sleep" and child.create_time() > since - 1 for child in script.children())
+    return False

@@ -1,221 +1,165 @@
-"""Asks the installed DSH whether it could start now, by starting it on a copy of the home's config."""
+"""Forecasts whether DSH could start now. It boots DSH's own rows on a temporary home, and none of the user's code."""
 
 import json
-import re
+import os
 import subprocess
-import time
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
+from urllib.request import url2pathname
 
-from dsh_patcher.dsh.child import end_with_children
 from dsh_patcher.dsh.home import Home
+from dsh_patcher.dsh.host import SCOPE, read_manifest, resolve_package
+from dsh_patcher.dsh.processes import Server
+from dsh_patcher.dsh.trial_homes import TRIAL_PREFIX, remove_old_trial_homes
 from dsh_patcher.files import yamltree
-from dsh_patcher.profile.config import DEEPSEEK, Config
-from dsh_patcher.redact import why_it_stopped
+from dsh_patcher.profile import keys
+from dsh_patcher.profile.config import Config
+from dsh_patcher.redact import SECRET_VARIABLE, why_it_stopped
 from dsh_patcher.refusal import Refusal
-from dsh_patcher.restart import apart
-from dsh_patcher.restart.health import BOOT_LIMIT, SETTLE, Turns
+from dsh_patcher.restart import health
+from dsh_patcher.restart.health import BOOT_LIMIT, Turns
 from dsh_patcher.restart.launch import Launch, detached
-from dsh_patcher.restart.rows import (
-    Row,
-    failures_in,
-    in_words,
-    is_held,
-    is_waiting,
-    mount,
-    rows_from,
-)
-from dsh_patcher.restart.trial_home import trial_home
+from dsh_patcher.restart.rows import WAITING, WEB_SERVER, Row, failures_in, in_words, mount, rows_from
+from dsh_patcher.restart.trial_config import TrialConfig
 
 _MARKER = "dsh-patcher trial: "
-_MOST_BOOTS = 5
-
-
-class Undecided(Refusal):
-    """The trial showed neither that DSH can start nor that it cannot."""
 
 
 @dataclass
 class Forecast:
-    """What the trial learnt, for the real start."""
+    before: Turns = field(default_factory=Turns)  # the running DSH's report; empty if it makes none
+    rows: list[Row] = field(default_factory=list)
+    booted: bool = False
+    failures: dict[str, str] = field(default_factory=dict)  # the rows with an error of their own
+    fatal: str = ""  # why DSH would not start, or could not chat
+    problems: str = ""  # all of it in words, or why nothing could be learnt
 
-    rows: dict[str, Row] = field(default_factory=dict)
-    set_aside: dict[str, str] = field(default_factory=dict)  # rows that are known to fail, with their errors
-    tolerated: list[str] = field(default_factory=list)  # rows that fail, and that DSH and the user do without
+    def watched(self) -> list[Row]:
+        """The rows that must start. Some builds never start some of DSH's own, and do without them."""
+        rows = [row for row in self.rows if row.is_customised or row.id in self.before.running]
+        return [row for row in rows if row.entry.get("disabled") is not True and row.id not in self.before.waiting]
+
+
+def try_start(home: Home, launch: Launch, running: Server | None) -> Forecast:
+    forecast, doubt = Forecast((running and health.reported(home, running)) or Turns()), ""
+    remove_old_trial_homes(home)
+    with tempfile.TemporaryDirectory(prefix=f"{TRIAL_PREFIX}{os.getpid()}-", ignore_cleanup_errors=True) as folder:
+        try:
+            doubt = _Trial(home, launch, Path(folder), forecast).run(running)
+        except Refusal as refusal:
+            forecast.fatal = str(refusal)
+        except subprocess.TimeoutExpired:
+            doubt = f"it did not finish in {BOOT_LIMIT:.0f} s"
+    problems = [in_words(forecast.failures), forecast.fatal, doubt]
+    if any(row.is_ours and row.id in forecast.failures for row in forecast.rows):
+        problems.append(f"`dsh-patcher install {home.profile}` mends our row")
+    forecast.problems = launch.key_hider(home)("; ".join(filter(None, problems)))
+    return forecast
 
 
 @dataclass
-class _Boot:
-    printed: str
-    turns: Turns | None  # None when DSH ended
-    unloadable: list[str]
-    failures: dict[str, str]  # those that matter
-
-
-def try_start(home: Home, launch: Launch, before: Turns | None, chats_now: bool) -> Forecast:
-    """Raises a Refusal with the fault. `before` is the running DSH's report, when it makes one."""
-    with trial_home(home) as copy:
-        return _Trial(home, copy, apart.launch_on(copy, launch), before).run(chats_now)
-
-
-def try_layers(home: Home, launch: Launch) -> None:
-    """Only has DSH compose them, for a profile whose start would run a task."""
-    with trial_home(home) as copy:
-        _Trial(home, copy, apart.launch_on(copy, launch), None)
-
-
 class _Trial:
-    def __init__(self, home: Home, copy: Home, launch: Launch, before: Turns | None) -> None:
-        self.home, self.copy, self.launch, self.before = home, copy, launch, before
-        composed = self._dump([*launch.launcher_words(), "--dump-config"])
-        defaults = self._dump([*launch.argv[: launch.args_at], "--profile", home.profile, "--dump-default-config"])
-        self.rows = rows_from(home, composed, defaults, before.running if before else {})
-        # These can be set aside if they fail, so they need not run beside their copies in the running DSH.
-        self.left_out = {row.id for row in self.rows.values() if row.added and not row.vital}
-        self.set_aside: dict[str, str] = {}
+    home: Home
+    launch: Launch
+    folder: Path
+    forecast: Forecast
 
-    def run(self, chats_now: bool) -> Forecast:
-        tried_again = False
-        held: set[str] = set()
-        for _ in range(_MOST_BOOTS):
-            boot = self._boot(held)
-            failures = boot.failures
-            named = [self.rows[row_id] for row_id, error in failures.items() if not is_waiting(error)]
-            if boot.turns and not boot.turns.is_broken and not failures:
-                if not boot.unloadable:
-                    self._doubt_its_turns(boot.turns)
-                    idle = self.before.stalled if self.before else []
-                    return Forecast(self.rows, self.set_aside, [*boot.turns.stalled, *idle])
-                self.left_out -= set(boot.unloadable)  # DSH itself shows whether it minds
-            elif clashing := {row.id for row in named if row.added and is_held(failures[row.id])}:
-                held |= clashing
-            elif held and not named and (waiting := self._started(held) & set(failures)):
-                held |= waiting  # for a row that is held
-            elif not (named or boot.turns) and is_held(self._last_words(boot)):
-                # No row is named. It is one that was started, or one that was only imported, or one with no id.
-                suspects = self._started(held) or self.left_out - held
-                if not suspects:
-                    return Forecast(self.rows, self.set_aside)
-                self._try_each_alone(held)
-                held |= suspects
-            elif self.left_out and not named and (failures or boot.turns):
-                for row_id in self.left_out:  # something waits for one of them
-                    self.rows[row_id].vital = not self.rows[row_id].is_ours
-                self.left_out.clear()
-            elif not chats_now and (resets := [row for row in named if row.can_be_set_aside and not row.added]):
-                # A refusal would leave the user with a DSH that may be unable to chat.
-                self.set_aside |= {row.id: failures[row.id] for row in resets}
-            elif not tried_again and (not named or any(row.added and row.vital for row in named)):
-                tried_again = True  # it may have been chance
-            else:
-                break
-        raise Refusal(self._explain(boot))
+    def run(self, running: Server | None) -> str:
+        """Fills in the forecast, and returns what is left in doubt."""
+        forecast, before = self.forecast, self.forecast.before
+        forecast.rows = self._compose()
+        plugins = [row for row in forecast.rows if not row.default and self._is_switched_on(row)]
+        for row in plugins:
+            if running and row.id in before.failed and not (row.is_ours or self._changed_at(row) > running.started):
+                forecast.failures[row.id] = f"{before.failed[row.id]} (in the running DSH)"
+        # The trial gets no key file, so the file's syntax and mode are checked here.
+        keys.stored_keys(self.home)
+        if os.name != "nt" and (file := keys.credentials(self.home).path).exists() and file.stat().st_mode & 0o077:
+            raise Refusal(f"DSH rejects a key file that others can read; run chmod 600 {file}")
+        if not any(row.default and row.id == WEB_SERVER for row in forecast.rows):
+            return ""  # to start any other app would run its task
+        return self._judge(self._boot(plugins), plugins)
 
-    def _doubt_its_turns(self, turns: Turns) -> None:
-        """Every row starts. A later release may have renamed a service, and the user may chat on another model."""
-        before = self.before or Turns()
-        if lost := [service for service in turns.missing if service not in before.missing]:
-            raise Undecided(f"DSH starts without {', '.join(lost)}, so it may be unable to chat. Is a row disabled?")
-        is_new = turns.unserved not in ("", before.unserved)
-        # A provider that is in no config file may be that of a plugin which the trial left out.
-        if is_new and turns.unserved in (DEEPSEEK, *Config(self.home).routes):
-            raise Undecided(f"DSH starts without {turns.unserved}, which serves your default model. Check its config")
+    def _judge(self, printed: str, plugins: list[Row]) -> str:
+        forecast, before = self.forecast, self.forecast.before
+        printed, _, report = printed.partition(_MARKER)
+        turns = Turns.from_report(json.loads(report.splitlines()[0]) if report else {})
+        failed = turns.failed | failures_in(printed, forecast.rows)[0]
+        forecast.failures |= {row.id: failed[row.id] for row in forecast.watched() if row.id in failed}
+        forecast.booted, forecast.fatal = True, turns.preset_error
+        if report and not turns.missing:
+            return ""
+        effect = f"DSH cannot chat, as {turns.problem}" if report else f"DSH ends: {why_it_stopped(printed, {})}"
+        if forecast.failures or not (report or WAITING in printed):
+            raise Refusal(effect if report or not forecast.failures else "so DSH ends as it starts")
+        # Rows wait for a service. One of the user's plugins may supply it, but hardly by taking another row's id.
+        for row in plugins:
+            is_known_to_work = before.running.get(row.id) == row.name and not before.missing
+            if not is_known_to_work and any(other.default and other.id == row.id for other in forecast.rows):
+                raise Refusal(f"the row {row.id} ({row.name}) regiven DSH's own row of that id, and then {effect}")
+        return "" if any(not row.is_ours for row in plugins) else f"{effect}. Is a row disabled?"
 
-    def _started(self, held: set[str]) -> set[str]:
-        """The user's plugins that a boot starts."""
-        return {row.id for row in self.rows.values() if row.added} - self.left_out - held
+    def _is_switched_on(self, row: Row) -> bool:
+        """An expression is not evaluated. Ours asks whether its files are there; of others, the running DSH knows."""
+        if not isinstance(disabled := row.entry.get("disabled"), dict):
+            return not disabled
+        if row.is_ours:
+            return bool(resolve_package(row.name, self.home.profile_dir))
+        return row.id in self.forecast.before.running
 
-    def _try_each_alone(self, held: set[str]) -> None:
-        """One of them ended the boot over a port or a lock, unnamed. That must not hide a fault in another."""
-        started = self._started(held)
-        for row_id in started if len(started) > 1 else []:
-            boot = self._boot(held | started - {row_id})
-            error = boot.failures.get(row_id)
-            if error and not (is_waiting(error) or is_held(error)):
-                raise Refusal(self._explain(boot))
+    def _changed_at(self, row: Row) -> float:
+        """When its file, or its package's manifest, last changed."""
+        package = resolve_package(row.name, self.home.profile_dir)
+        file = package / "package.json" if package else url2pathname(row.name.removeprefix("file://"))
+        return path.stat().st_ctime if (path := self.home.profile_dir / file).exists() else 0
 
-    def _last_words(self, boot: _Boot) -> str:
-        return why_it_stopped(boot.printed, self.launch.env)
+    def _compose(self) -> list[Row]:
+        """DSH composes the user's layers where they are, as overlays. A dump imports and evaluates nothing."""
+        home, bundles = self.home, Config(self.home).bundles
+        installed = read_manifest(home.profile_dir).get("dependencies") or {}
+        own_bundles = [name for name in bundles if name.startswith(SCOPE) and name not in installed]
+        layers = [str(path) for path in (home.profile_patch, home.home_patch) if path.exists()]
+        overlays = [word for path in [*layers, *self.launch.overlays()] for word in ("--patch", path)]
+        # Only the look-up of bundles reads NODE_PATH.
+        packages = os.pathsep.join(str(each / "node_modules") for each in (home.profile_dir, home.profile_dir.parent))
+        with ThreadPoolExecutor() as pool:
+            shipped = pool.submit(self._dump, "boot", own_bundles, [], {})
+            return rows_from(self._dump("compose", bundles, overlays, {"NODE_PATH": packages}), shipped.result())
 
-    def _that_matter(self, turns: Turns, failures: dict[str, str]) -> dict[str, str]:
-        """Newer DSH runs on when rows fail. That is a fault when a turn needs one, or the user would lose one."""
-        if self.before:
-            lost = [row_id for row_id in turns.stalled if row_id in self.before.running]
-            fresh = [row_id for row_id in turns.stalled if row_id not in self.before.stalled]
-        else:
-            lost, fresh = [], turns.stalled
-        matter = [row.id for row in self.rows.values() if row.id in lost or (row.id in fresh and row.vital)]
-        if turns.is_broken:
-            matter += [row_id for row_id in failures if self._user_touched(row_id)] or list(failures)
-        if turns.starting:  # a row that is still waiting, perhaps for a lock, has not failed
-            matter = [row_id for row_id in matter if row_id in failures]
-        return {row_id: failures.get(row_id, "pending, waiting for another row") for row_id in matter}
+    def _dump(self, name: str, bundles: list[str], overlays: list[str], env: dict[str, str]) -> Any:
+        copy = Home(self.folder / name, self.home.profile)
+        copy.profile_dir.mkdir(parents=True)
+        if self.home.manifest.exists():
+            copy.manifest.write_text(json.dumps({"dsh": {"profile": {"bundles": bundles}}}))
+        done = self._run(copy, [*overlays, "--dump-config"], env)
+        if done.returncode:
+            cause = why_it_stopped(done.stderr, {}).replace(str(copy.root), str(self.home.root))
+            raise Refusal(f"DSH ends as it starts: {cause}")
+        with suppress(yamltree.YamlError):  # the boot still tells, though no row can then be named
+            return yamltree.parse(done.stdout).data
 
-    def _failures(self, printed: str) -> dict[str, str]:
-        """Less those of DSH's own optional rows, which some builds never start."""
-        ran = self.before.running if self.before else {}
-        watched = {name: row for name, row in self.rows.items() if row.vital or name in ran or self._user_touched(name)}
-        return failures_in(printed, watched)
+    def _boot(self, plugins: list[Row]) -> str:
+        home, copy = self.home, Home(self.folder / "boot", self.home.profile)
+        config = TrialConfig(self.forecast.rows, self.launch.cwd, self.launch.key_hider(home))
+        # Without the user's hooks, which are code too, Node might not find or parse a plugin that is sound.
+        linked = [row for row in plugins if not (row.name.startswith("cordis:") or self.launch.has_module_hooks)]
+        given = {"home": str(home.root), "profileUrl": f"{home.profile_dir.as_uri()}/", "marker": _MARKER}
+        given["preset"] = yamltree.dig(Config(home).settings.section("agent-presets"), "default")
+        reporter = mount("trial", given | {"plugins": {row.id: row.name for row in linked}})
+        copy.home_patch.write_text(json.dumps([*config.overlay(), reporter]))
+        done = self._run(copy, self.launch.app_options(), {})
+        return done.stderr + done.stdout
 
-    def _user_touched(self, row_id: str) -> bool:
-        return self.rows[row_id].added or self.rows[row_id].config != self.rows[row_id].default
-
-    def _explain(self, boot: _Boot) -> str:
-        if boot.failures:
-            cause = in_words(boot.failures)
-        elif boot.turns:
-            cause = f"DSH starts without {', '.join(boot.turns.missing)}, so it cannot chat"
-        else:
-            cause = f"DSH ends as it starts: {self._last_words(boot)}"
-        if any(self.rows[row_id].is_ours for row_id in boot.failures):
-            cause += f"; `dsh-patcher install {self.home.profile}` mends ours"
-        return self._about_the_home(cause)
-
-    def _about_the_home(self, text: str) -> str:
-        text = text.replace(self.copy.root.as_uri(), self.home.root.as_uri())
-        return text.replace(str(self.copy.root), str(self.home.root))
-
-    def _dump(self, argv: list[str]) -> Any:
-        options = {"executable": self.launch.exe, "cwd": self.launch.cwd, "env": self.launch.env, **detached()}
-        try:
-            dump = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=BOOT_LIMIT, **options)
-        except subprocess.TimeoutExpired:
-            raise Undecided(f"DSH did not compose its layers in {BOOT_LIMIT:.0f} s") from None
-        if dump.returncode:
-            cause = why_it_stopped((dump.stdout + dump.stderr).decode(errors="replace"), self.launch.env)
-            raise Refusal(self._about_the_home(f"DSH ends as it starts: {cause}"))
-        try:
-            return yamltree.parse(dump.stdout.decode(errors="replace")).data
-        except yamltree.YamlError:
-            return []  # the boot still tells, though no row can then be named
-
-    def _overlay(self, held: set[str]) -> list[dict[str, Any]]:
-        entries = [{"id": row_id, "disabled": True} for row_id in self.left_out | held]
-        entries += [self.rows[row_id].set_aside() for row_id in self.set_aside]
-        entries += apart.entries(self.copy, [row for row in self.rows.values() if row.id not in self.set_aside])
-        settle = SETTLE if self._started(held) else 0.1
-        probe = {"leftOut": sorted(self.left_out - held), "settleMs": settle * 1000, "marker": _MARKER}
-        return [*entries, mount("trial", probe)]
-
-    def _boot(self, held: set[str]) -> _Boot:
-        overlay, log = self.copy.root / "trial.json", self.copy.root / "trial.log"
-        overlay.write_text(json.dumps(self._overlay(held)))
-        with log.open("wb") as output:
-            process = self.launch.with_overlay(overlay).start(output, stdin=subprocess.PIPE)
-        deadline = time.monotonic() + BOOT_LIMIT
-        try:
-            while time.monotonic() < deadline:
-                ended = process.poll() is not None
-                printed = log.read_text("utf-8", "replace")
-                if said := re.search(rf"^{_MARKER}(.*)\n", printed, re.M):
-                    facts = json.loads(said[1])
-                    turns = Turns(**facts["turns"])
-                    failures = self._that_matter(turns, self._failures(printed))
-                    return _Boot(printed, turns, facts["unloadable"], failures)
-                if ended:
-                    return _Boot(printed, None, [], self._failures(printed))
-                time.sleep(0.05)
-            raise Undecided(f"a trial start of DSH did not finish in {BOOT_LIMIT:.0f} s")
-        finally:
-            end_with_children(process, grace=2)
-            process.stdin.close()
+    def _run(self, copy: Home, options: list[str], env: dict[str, str]) -> "subprocess.CompletedProcess[str]":
+        """Runs DSH with no key in its environment, and none of Node's options, which can preload code."""
+        launch, private = self.launch, ("HOME", "USERPROFILE", "TMPDIR", "TEMP", "TMP")
+        env |= dict.fromkeys(private, str(self.folder)) | {"DSH_HOME": str(copy.root), "DSH_TELEMETRY_DISABLED": "1"}
+        kept = {k: v for k, v in launch.env.items() if not (SECRET_VARIABLE.search(k) or k.startswith("NODE_"))}
+        argv = [*launch.bare_program(), "--profile", copy.profile, *options]
+        place = {"executable": launch.exe, "cwd": launch.cwd, "env": kept | env, **detached()}
+        pipes: dict[str, Any] = {"input": "", "capture_output": True, "encoding": "utf-8", "errors": "replace"}
+        return subprocess.run(argv, timeout=BOOT_LIMIT, **place, **pipes)

@@ -57,10 +57,11 @@ def one_round(machine, http):
     dsh = Dsh(machine.command(port), machine.workspace, machine.env, machine.folder / "dsh.log")
     figures["boot"] = wait_until(http, port, True) - started
     dsh.connect()
-    restart = machine.start("--restart")
+    asked, restart = time.perf_counter(), machine.start("--restart")
     stopped = wait_until(http, port, False)
     figures["restart downtime"] = wait_until(http, port, True) - stopped
     assert restart.wait() == 0
+    figures["whole restart"] = time.perf_counter() - asked
     for server in servers(machine.home.root):
         stop(server.process)
     dsh.stop()

@@ -1,12 +1,14 @@
 """What the tests of restart share."""
 
 import json
+import re
 import socket
 
 import pytest
 
 from dsh_patcher.dsh.client import Client
 from dsh_patcher.dsh.processes import servers
+from dsh_patcher.files.pids import alive
 from dsh_patcher.rehearsal.stage import DEEPSEEK_ROUTE
 from dsh_patcher.restart.outcome import State, last_restart, login_file
 from dsh_patcher.waiting import wait_for
@@ -66,6 +68,18 @@ def add_plugin(machine, body, row_id="odd"):
 def set_rows(machine, *rows):
     """In the overlay, which DSH reads only as it starts."""
     write(machine.folder / "stage rows.json", json.dumps([*machine.rows, *rows]))
+
+
+def refusal(machine, **options):
+    """The findings of a restart that is refused, and that leaves DSH and the user's files as they were."""
+    before = users_files(machine)
+    states = machine.states("--restart", code=1, **options)
+    assert alive(machine.dsh.process) and users_files(machine) == before
+    return states
+
+
+def advised_command(said):
+    return re.search("Start it with `(.*)`", said)[1]
 
 
 def users_files(machine):

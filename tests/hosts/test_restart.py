@@ -14,7 +14,7 @@ from dsh_patcher.dsh.processes import servers
 from dsh_patcher.files.pids import alive
 from dsh_patcher.rehearsal.scripted import Reply
 from dsh_patcher.rehearsal.stage import DEEPSEEK_ROUTE
-from dsh_patcher.restart.outcome import LOG_LIMIT, State, last_restart, log_file
+from dsh_patcher.restart.outcome import State, last_restart, log_file
 from dsh_patcher.waiting import wait_for
 from tests import releases
 from tests.hosts.restarting import FULL_ACCESS, add_plugin, agent_runs, chats, free_port, only_dsh, reconnect, verdict
@@ -34,7 +34,7 @@ SHOUTER = """export function apply() {
 def log_is_kept_small(machine):
     (machine.folder / "shout").touch()
     wait_for(lambda: not (machine.folder / "shout").exists(), 30, "the noise")
-    wait_for(lambda: 0 < log_file(machine.home).stat().st_size <= LOG_LIMIT, 30, "the log to be cut")
+    wait_for(lambda: 0 < log_file(machine.home).stat().st_size <= 1 << 20, 30, "the log to be cut")
     return log_file(machine.home).read_text().endswith("last words\n")
 
 
@@ -59,7 +59,8 @@ def test_the_agent_installs_and_restarts_and_a_paste_works_with_keys_that_only_d
     outcome = verdict(machine)
     new = only_dsh(machine)
     assert (outcome.state, outcome.pid) == ("healthy", new.pid) and not alive(old.process)
-    assert (new.exe, new.argv, new.cwd, new.env) == (old.exe, old.argv, old.cwd, old.env)
+    assert outcome.port == machine.client.port and old.argv[-2:] == ["--port", "0"]
+    assert (new.exe, new.argv, new.cwd, new.env) == (old.exe, [*old.argv[:-1], str(outcome.port)], old.cwd, old.env)
     assert "Umask:\t0027" in Path(f"/proc/{new.pid}/status").read_text()
     reconnect(machine)
     assert machine.paste_works(machine.chat(DEEPSEEK_ROUTE))
@@ -110,7 +111,6 @@ def test_a_long_command_in_another_conversation_is_waited_for_and_only_force_cut
 
 
 def test_two_restarts_make_one_and_no_bystander_is_touched(oldest, newest):
-    add_plugin(oldest, SHOUTER)
     oldest.boot()
     newest.boot()
     mentions = subprocess.Popen(
@@ -125,7 +125,6 @@ def test_two_restarts_make_one_and_no_bystander_is_touched(oldest, newest):
     assert only_dsh(oldest).env == oldest.env
     assert alive(newest.dsh.process) and mentions.poll() is None
     mentions.communicate(b"\n")
-    assert log_is_kept_small(oldest)  # with no plugin to do it
 
 
 def test_with_none_it_says_so_with_several_it_lists_them_and_a_delay_can_be_cancelled(oldest):

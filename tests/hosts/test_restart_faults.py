@@ -1,116 +1,21 @@
-"""Whatever is wrong before a restart, the user can chat after it."""
+"""What happens when DSH passes the checks, and then fails after the stop."""
 
-import json
+import os
+import signal
 import socket
 
+from dsh_patcher.dsh.processes import listening, servers
 from dsh_patcher.files.pids import alive
 from dsh_patcher.restart.outcome import last_restart, log_file
 from dsh_patcher.waiting import wait_for
-from tests.hosts.restarting import add_plugin, chats, free_port, only_dsh, set_rows, users_files
+from tests.hosts.restarting import add_plugin, advised_command, chats, free_port, only_dsh, set_rows, users_files
 from tests.hosts.restarting import stop_successors as stop_successors
-from tests.machine import KEY, write
+from tests.machine import write
 
-BAD_VALUE = {"id": "attachment-local", "config": {"maxImageBytes": "10MB"}}
-
-
-def refusal(machine, **options):
-    before = users_files(machine)
-    states = machine.states("--restart", "--force", code=1, **options)
-    assert alive(machine.dsh.process) and users_files(machine) == before
-    return states
-
-
-def test_a_fault_that_shows_only_at_start_is_found_before_the_stop_and_force_passes_none(machine):
-    plugin = add_plugin(machine, "export function apply() {}")
-    # Only its use of the hook tells that this one limits the agent.
-    guard = add_plugin(machine, "export function apply(ctx) { ctx.on('tools/pre-execute', (_, next) => next()) }", "x")
-    machine.install()
-    machine.boot()
-    chats(machine)
-
-    set_rows(machine, BAD_VALUE)
-    assert "attachment-local does not start" in (said := refusal(machine)["trial start"]) and "got 10MB" in said
-    set_rows(machine, {"id": "sandbox-policy", "config": {"mode": "read-onyl"}})
-    assert "sandbox-policy does not start" in refusal(machine)["trial start"]
-    set_rows(machine)
-
-    sound = guard.read_text()
-    write(guard, "export function apply() { throw new Error('no rules') }")
-    assert "the row x does not start" in (said := refusal(machine)["trial start"]) and "no rules" in said
-    write(guard, "export function apply() { const rules = 1, rules = 2 }")
-    assert "the row x does not start" in (said := refusal(machine)["trial start"]) and "already been declared" in said
-    write(guard, sound)
-    write(plugin, "import 'left-pad'")
-    assert "the row odd does not start" in (said := refusal(machine)["trial start"]) and "left-pad" in said
-    write(plugin, "export function apply() {}")
-
-    write(machine.home.root / ".env", "DEEPSEEK_BASE_URL=http://127.0.0.1:9\n")
-    assert f'{machine.home.root / ".env"} sets "DEEPSEEK_BASE_URL"' in refusal(machine)["trial start"]
-    (machine.home.root / ".env").unlink()
-    assert last_restart(machine.home) is None and chats(machine)
-
-
-def test_a_value_that_the_trial_would_replace_is_tried_as_it_is(newest):
-    newest.boot()
-    set_rows(newest, {"id": "webserver", "config": {"host": "localhost", "port": 80800}})
-    assert "the row webserver does not start" in refusal(newest)["trial start"]
-    below_a_file = write(newest.folder / "file", "") / "sessions"
-    set_rows(newest, {"id": "session-persistence-jsonl", "config": {"root": str(below_a_file)}})
-    said = refusal(newest)["trial start"]
-    assert str(below_a_file) in said and "office-to-pdf" not in said
-
-
-def test_a_start_in_which_no_row_fails_and_no_turn_could_run_is_doubted(oldest):
-    oldest.install()
-    oldest.boot()
-    for row, lost in {"agent-loop": "agentLoop", "llm-deepseek": "deepseek-official, which serves"}.items():
-        set_rows(oldest, {"id": row, "disabled": True})
-        assert oldest.states("--restart", code=1)["trial start"].startswith(f"in doubt: DSH starts without {lost}")
-    assert chats(oldest)
-
-
-def test_every_problem_is_reported_at_once_and_no_key_is_quoted(oldest):
-    oldest.install()
-    oldest.boot()
-    set_rows(oldest, {"insert": [{"id": "llm", "name": "./absent.js"}]})
-    gate = oldest.gate_file("dsh-mcp-client")
-    write(gate, gate.read_text() + "}")
-    states = refusal(oldest)
-    assert "duplicate loader entry id: llm" in states["trial start"] and "does not parse" in states["patched files"]
-    set_rows(oldest)
-    credentials = write(oldest.home.root / ".credentials.yaml", f"a: [{KEY}\n")
-    credentials.chmod(0o600)
-    assert "the row credentials does not start" in refusal(oldest)["trial start"]
-    credentials.unlink()
-    assert chats(oldest)
-
-
-def test_the_installed_dsh_says_which_node_it_needs(machine):
-    machine.boot()
-    file = machine.host.path / "lib/bin.js"
-    stock = file.read_text()
-    check = "\nif (parseInt(process.version.slice(1)) < 26) throw new Error('dsh needs Node 26')\n"
-    try:
-        write(file, stock.replace("\n", check, 1))
-        assert "dsh needs Node 26" in refusal(machine)["trial start"]
-    finally:
-        write(file, stock).chmod(0o755)
-    assert chats(machine)
-
-
-def test_what_newer_dsh_tolerates_is_no_obstacle(newest):
-    newest.boot()
-    twice = {"id": "twice", "name": str(write(newest.folder / "twice.mjs", "export function apply() {}"))}
-    set_rows(newest, {"insert": [twice, twice, {"id": "gone", "name": "dsh-not-installed"}]})
-    said = newest.run("--restart")
-    assert "healthy" in said and "the row gone does not start" in said and chats(newest)
-
-
-def test_a_dsh_that_cannot_chat_comes_back_with_the_bad_value_set_aside(newest):
-    newest.rows.append(BAD_VALUE)
-    newest.boot()
-    assert "attachment-local has its default config" in newest.run("--restart", code=1)
-    assert "got 10MB" in chats(newest)
+FAILS_WITH_FUSE = """export function apply() {
+  fs.appendFileSync(`${here}/starts`, 'x')
+  if (fs.existsSync(`${here}/fuse`)) throw new Error('unknown mode, pick another one')
+}"""
 
 
 def test_another_front_page_a_fixed_port_a_lock_and_one_bad_start_are_no_obstacle(machine):
@@ -127,7 +32,6 @@ def test_another_front_page_a_fixed_port_a_lock_and_one_bad_start_are_no_obstacl
         }""",
         "front",
     )
-    # With a guard's name it is tried beside the running DSH. That takes three more boots, so one host does it.
     add_plugin(
         machine,
         f"""import {{ createServer }} from 'node:net'
@@ -136,7 +40,7 @@ def test_another_front_page_a_fixed_port_a_lock_and_one_bad_start_are_no_obstacl
           ctx.effect(() => () => server.close())
           return new Promise((done, fail) => server.on('error', fail).listen({free_port()}, '127.0.0.1', done))
         }}""",
-        "login-port" if machine.host.reads_settings_file else "port",
+        "port",
     )
     add_plugin(
         machine,
@@ -156,62 +60,90 @@ def test_another_front_page_a_fixed_port_a_lock_and_one_bad_start_are_no_obstacl
     assert chats(machine)
 
 
-def test_a_lock_that_is_checked_at_import_or_that_outlives_dsh_is_no_obstacle(oldest):
-    add_plugin(
-        oldest,
-        """if (fs.existsSync(`${here}/pid`)) console.log('Error: already running'), process.exit(1)
-        export function apply(ctx) {
-          fs.writeFileSync(`${here}/pid`, '')
-          ctx.effect(() => () => fs.rmSync(`${here}/pid`))
-        }""",
-    )
-    add_plugin(
-        oldest,
-        """export function apply(ctx) {
-          const beat = `${here}/beat`
-          if (Date.now() - fs.statSync(beat, { throwIfNoEntry: false })?.mtimeMs < 7000) throw new Error('lock is held')
-          const timer = setInterval(() => fs.writeFileSync(beat, ''), 200)
-          ctx.effect(() => () => clearInterval(timer))
-        }""",
-        "login",
-    )
-    oldest.boot()
-    wait_for((oldest.folder / "beat").exists, 10, "the lock")
-    assert "healthy" in oldest.run("--restart") and chats(oldest)
-
-
-def test_a_row_that_fails_after_the_stop_is_set_aside_until_a_later_restart(machine):
-    # Newer DSH runs on when a row throws, but not when one ends the process, here just after the ready line.
-    fail = "throw new Error('no {{fuel}}')" if machine.host.reads_settings_file else "setTimeout(process.exit, 2500, 3)"
-    add_plugin(machine, f"export function apply() {{ if (fs.existsSync(`${{here}}/fuse`)) {fail} }}")
+def test_a_new_plugin_that_fails_is_set_aside_and_dsh_listens_only_where_it_did(machine):
     machine.install()
     machine.boot()
-    argv, before = only_dsh(machine).argv, users_files(machine)
-    (machine.folder / "fuse").touch()
+    address = listening(machine.dsh.process)
+    # Newer DSH runs on when a row throws, but not when one ends the process, here just after the ready line.
+    fail = "throw new Error('no {{fuel}}')" if machine.host.reads_settings_file else "setTimeout(process.exit, 2500, 3)"
+    plugin = add_plugin(machine, f"export function apply() {{ {fail} }}")
+    set_rows(machine, {"id": "webserver", "config": {"host": "127.0.0.1", "port": (port := free_port())}})
+    before = users_files(machine)
     said = machine.run("--restart", code=1)
     assert "rescued" in said and "the row odd is switched off" in said and "To return to normal" in said
     assert ("fuel" in said) == machine.host.reads_settings_file and users_files(machine) == before
+    assert listening(only_dsh(machine).process) == address
     assert "the row odd" in machine.states()["set aside"] and "the row odd is switched off" in chats(machine)
 
-    (machine.folder / "fuse").unlink()
-    machine.run("--restart")
-    assert only_dsh(machine).argv == argv and "set aside" not in machine.states(code=0)
+    write(plugin, "export function apply() {}")
+    assert f"port {port}" in machine.run("--restart") and "set aside" not in machine.states(code=0)
     assert "the row odd" not in chats(machine) and not list(machine.home.ours.glob("set-aside*"))
 
 
-def test_a_row_that_newer_dsh_runs_without_gets_a_second_try_and_is_then_named(newest):
-    add_plugin(
-        newest,
-        """export function apply() {
-          fs.appendFileSync(`${here}/starts`, 'x')
-          if (fs.existsSync(`${here}/fuse`)) throw new Error('no fuel')
-        }""",
-    )
+def test_our_own_row_is_set_aside_when_it_fails(oldest):
+    oldest.boot()
+    oldest.install()
+    (index,) = oldest.home.plugin_dir.glob("lib*/index.js")
+    write(index, "throw new Error('ours is broken')")
+    assert "the row dsh-patcher-vision is switched off (ours is broken)" in oldest.run("--restart", code=1)
+    assert "ours is broken" in chats(oldest)
+
+
+def test_newer_dsh_runs_on_without_a_plugin_that_ran_before(newest):
+    add_plugin(newest, FAILS_WITH_FUSE)
     newest.install()
     newest.boot()
     (newest.folder / "fuse").touch()
-    assert "degraded: DSH runs, but the row odd does not start: Error: no fuel" in newest.run("--restart", code=1)
-    assert (newest.folder / "starts").read_text() == "xxx" and "no fuel" in chats(newest)
+    assert "degraded: DSH runs, but the row odd does not start: Error: unknown" in newest.run("--restart", code=1)
+    assert (newest.folder / "starts").read_text() == "xx" and "unknown mode" in chats(newest)
+    assert not list(newest.home.ours.glob("set-aside*"))
+
+
+def test_older_dsh_stays_down_without_a_plugin_that_ran_before_and_the_advised_command_starts_it(oldest):
+    add_plugin(oldest, FAILS_WITH_FUSE)
+    oldest.install()
+    oldest.boot()
+    (oldest.folder / "fuse").touch()
+    said = oldest.run("--restart", code=1)
+    assert "DSH is down: the row odd does not start: unknown mode, pick another one" in said
+    assert not servers(oldest.home.root) and "DSH is down" in oldest.states()["last restart"]
+
+    (oldest.folder / "fuse").unlink()
+    port = oldest.client.port
+    assert oldest.boot(["/bin/sh", "-c", advised_command(said)]).port == port
+
+
+def test_a_dsh_that_comes_back_without_the_default_models_provider_is_not_called_healthy(oldest):
+    oldest.install()
+    oldest.boot()
+    set_rows(oldest, {"id": "llm-deepseek", "disabled": True})
+    assert "degraded: DSH runs, but it cannot chat: it does not serve deepseek" in oldest.run("--restart", code=1)
+
+
+def test_a_worker_that_dies_after_the_stop_is_reported_with_the_command(oldest):
+    add_plugin(
+        oldest, "export function apply(ctx) { ctx.effect(() => () => new Promise((end) => setTimeout(end, 1000))) }"
+    )
+    oldest.boot()
+    restart = oldest.start("--restart")
+    stopping = wait_for(lambda: (it := last_restart(oldest.home)) and it.command and it, 90, "the stop")
+    wait_for(lambda: not listening(oldest.dsh.process), 30, "the signal")
+    os.kill(stopping.worker, signal.SIGKILL)
+    said = restart.communicate()[0]
+    assert restart.returncode == 1 and "DSH is down" in said and "--no-open" in advised_command(said), said
+
+
+def test_a_dsh_that_freezes_after_its_boot_is_a_failure(newest):
+    add_plugin(
+        newest,
+        """export function apply(ctx) {
+          if (fs.existsSync(`${here}/fuse`)) ctx.get('loader').await().then(() => setTimeout(freeze, 500))
+        }
+        const freeze = () => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0)""",
+    )
+    newest.boot()
+    (newest.folder / "fuse").touch()
+    assert "failed: DSH has started, but does not answer" in newest.run("--restart", code=1)
 
 
 def test_a_dsh_that_answers_during_its_boot_and_then_gives_that_up_is_not_called_healthy(oldest):
@@ -231,20 +163,10 @@ def test_a_dsh_that_answers_during_its_boot_and_then_gives_that_up_is_not_called
     assert "late" in log_file(oldest.home).read_text() and chats(oldest)
 
 
-def test_a_guard_is_never_set_aside(oldest):
-    # The trial cannot see this fault, which needs the real home.
-    fails = f"fs.existsSync(`${{here}}/fuse`) && process.env.DSH_HOME === {json.dumps(str(oldest.home.root))}"
-    add_plugin(oldest, f"export function apply() {{ if ({fails}) throw new Error('no users') }}", "login")
+def test_when_another_program_takes_its_port_dsh_does_not_move_to_another(oldest):
     oldest.boot()
-    (oldest.folder / "fuse").touch()
-    assert "DSH is down: it exited: the row login does not start: no users" in oldest.run("--restart", code=1)
-
-
-def test_when_another_program_keeps_its_port_dsh_comes_back_on_another(oldest):
-    port = free_port()
-    oldest.boot(oldest.command(port))
     restart = oldest.start("--restart")
     wait_for(lambda: not alive(oldest.dsh.process), 90, "the stop")
-    with socket.create_server(("127.0.0.1", port)):
-        assert "listens on another port" in restart.communicate()[0] and restart.returncode == 1
-    assert "EADDRINUSE" in log_file(oldest.home).read_text() and chats(oldest)
+    with socket.create_server(("127.0.0.1", oldest.client.port)):
+        said = restart.communicate()[0]
+    assert restart.returncode == 1 and "DSH is down" in said and "EADDRINUSE" in said, said

@@ -41,8 +41,12 @@ def test_a_containers_main_process_is_not_stopped_even_by_force(oldest):
     assert "docker restart" in result and "exit 1" in result
 
 
-def test_the_desktop_app_is_left_to_itself(oldest):
-    assert "Quit the app" in oldest.run("--restart", code=1, env={"DSH_PROFILE": "desktop"})
+def test_a_desktop_apps_dsh_is_left_running_even_by_force(oldest):
+    oldest.env["DSH_TAURI_EMBEDDED"] = "1"
+    oldest.boot()
+    for options in ([], ["--force", "--pid", oldest.dsh.process.pid]):
+        said = oldest.run("--restart", *options, code=1)
+        assert "the Tauri desktop app" in said and "Quit the app" in said and alive(oldest.dsh.process)
 
 
 def test_a_wrapper_that_respawns_dsh_is_left_to_do_so(oldest):
@@ -71,4 +75,4 @@ def test_under_a_launcher_the_server_is_restarted_and_one_that_hangs_is_killed(o
     oldest.boot([str(releases.tools() / "npm"), "exec", "--offline", "--call", shlex.join(oldest.command())])
     old = only_dsh(oldest)
     oldest.run("--restart")
-    assert only_dsh(oldest).argv == old.argv and not alive(old.process)
+    assert only_dsh(oldest).argv[:-1] == old.argv[:-1] and not alive(old.process)

@@ -2,6 +2,9 @@
 
 import json
 import os
+import subprocess
+import sys
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -10,18 +13,27 @@ import pytest
 
 from dsh_patcher.dsh.home import Home
 from dsh_patcher.dsh.processes import Server
+from dsh_patcher.dsh.trial_homes import remove_old_trial_homes
 from dsh_patcher.redact import redact
+from dsh_patcher.restart import health
+from dsh_patcher.restart.handover import Job
+from dsh_patcher.restart.health import Turns
 from dsh_patcher.restart.launch import Launch
 from dsh_patcher.restart.outcome import State, last_restart, overlay_file
-from dsh_patcher.restart.rows import failures_in, is_held, rows_from
+from dsh_patcher.restart.rows import OUR_MODULES, failures_in, rows_from
+from dsh_patcher.restart.startup import Startup
 from dsh_patcher.restart.supervisors import supervisor_command
-from dsh_patcher.restart.trial_home import trial_home
+from dsh_patcher.restart.trial import Forecast
+from dsh_patcher.restart.trial_config import TrialConfig
+from dsh_patcher.restart.worker import Restart
+
+WEB = {"id": "webserver", "name": "@deepseek-ai/web", "config": {"host": "127.0.0.1", "port": 3080}}
 
 
 @pytest.fixture
 def home(tmp_path):
     home = Home(tmp_path / ".dsh")
-    home.profile_dir.mkdir(parents=True)
+    home.ours.mkdir(parents=True)
     return home
 
 
@@ -51,87 +63,99 @@ def test_an_overlay_goes_last_and_what_was_for_one_start_is_dropped(given, wante
 
 
 @pytest.mark.parametrize(
-    ("row_id", "code", "uses", "may_be_set_aside"),
-    [
-        ("clock", "export const inject = ['tools']", ["tools"], True),
-        ("clock", "ctx.tools.guard(check)", [], False),
-        ("clock", "export const inject = ['webServer']", [], False),
-        ("clock", "export * from './inner.mjs'", [], False),
-        ("clock", "import 'missing'", ["tools/pre-execute"], False),
-        ("basic-auth", "", [], False),
-    ],
+    ("given", "wanted"),
+    [("--port 0", "--port 81"), ("--port=0 --no-open", "--port=81 --no-open"), ("--port 080 0", "--port 080 0")],
 )
-def test_any_sign_of_a_guard_keeps_a_plugin_from_being_set_aside(home, row_id, code, uses, may_be_set_aside):
-    package = home.profile_dir / "node_modules/some-plugin"
-    put(package / "package.json", "{}")
-    file = put(package / "index.mjs", code)
-    if "inner" in code:
-        put(package / "inner.mjs", "import './index.mjs'; import './lib/rules.mjs'")
-        put(package / "lib/rules.mjs", "ctx.on('approval/request', ask)")
-    for name in ("some-plugin", str(file), file.as_uri(), "./node_modules/some-plugin/index.mjs"):
-        rows = rows_from(home, [{"id": row_id, "name": name}], [], {row_id: uses})
-        assert rows[row_id].can_be_set_aside == may_be_set_aside, name
+def test_only_port_0_becomes_the_port_that_dsh_had(given, wanted):
+    assert Launch.of(server_with(given)).with_port(81).argv[2:] == wanted.split()
 
 
-def test_of_dshs_own_rows_only_those_that_limit_nothing_get_their_default_config(home):
-    ids = ["attachment-local", "sandbox-policy", "approval", "connection", "tools", "llm-deepseek", "agent-presets"]
-    defaults = [{"id": each, "name": f"@deepseek-ai/dsh-{each}", "config": {"a": 1}} for each in ids]
-    rows = rows_from(home, [row | {"config": {"a": 2}} for row in defaults], defaults, {})
-    set_aside = [row.set_aside() for row in rows.values() if row.can_be_set_aside]
-    assert set_aside == [{"id": "attachment-local", "config": {"a": 1}}]
+def job_for(home, forecast=None, timeout=0.3):
+    return Job(home, 0, 0, None, Launch.of(server_with()), forecast or Forecast(), None, timeout, False, None)
 
 
-def test_a_row_that_only_waits_is_blamed_only_when_none_has_failed(home):
-    rows = rows_from(home, [{"id": each, "name": f"pkg-{each}"} for each in ("a", "ba")], [], {})
-    waiting = "a (pkg-a): pending (waiting for service: x)\n"
-    assert list(failures_in(waiting, rows)) == ["a"]
-    assert failures_in(f"{waiting}  ba (required)\n    Package: pkg-ba\n    Error: no\n", rows) == {"ba": "Error: no"}
-
-
-def test_a_trial_home_has_the_config_and_the_code_and_nothing_written_there_reaches_the_real_one(home):
-    kept = [put(path, "mine") for path in (home.settings, home.profile_patch, home.root / "some-plugin/state")]
-    dotfile = put(home.root.parent / "dotfiles/patch.yml", "mine")
-    home.home_patch.symlink_to(dotfile)
-    code = put(home.profile_dir / "node_modules/some-plugin/index.js")
-    keys = put(home.root / ".credentials.yaml")
-    left_out = [put(home.root / "sessions/log"), put(home.root / "settings.yaml.lock")]
-    with trial_home(home) as trial:
-        for path in (*kept, home.home_patch):
-            copy = trial.root / path.relative_to(home.root)
-            assert copy.read_text() == "mine"
-            copy.write_text("changed")
-        assert all((trial.root / path.relative_to(home.root)).samefile(path) for path in (code, keys))
-        assert not any((trial.root / path.relative_to(home.root)).exists() for path in left_out)
-        assert (trial.profile_dir / "../../../dotfiles/patch.yml").samefile(dotfile)
-    assert {path.read_text() for path in (*kept, dotfile)} == {"mine"}
-    assert code.exists() and keys.exists() and not trial.root.exists()
-
-
-def test_a_trial_home_has_a_plugin_wherever_it_is_and_dshs_links_there_are_its_own(home):
-    plugins = [put(home.root / "plugins/notes/index.js"), put(home.root / "profiles/shared/index.js")]
-    for number in range(600):
-        put(home.root / f"plugins/notes/node_modules/big/{number}.js")
-    put(home.plugin_dir / "package.json")
-    with trial_home(home) as trial:
-        assert all((trial.root / path.relative_to(home.root)).exists() for path in plugins)
-        assert trial.plugin_dir.samefile(home.plugin_dir)
-        put(trial.plugin_dir.parent / "made-by-dsh")
-    assert list(home.plugin_dir.parent.iterdir()) == [home.plugin_dir]
+def test_at_the_deadline_the_restart_is_given_up_and_not_the_busy_turn(home, monkeypatch):
+    monkeypatch.setattr(health, "reported", lambda *_, **__: Turns(busy={"talk": "/work"}))
+    with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as dsh:
+        restart = Restart(job_for(home), replace(server_with(), process=psutil.Process(dsh.pid)))
+        monkeypatch.setattr(restart, "stop_old", lambda: pytest.fail("DSH was stopped in the middle of a turn"))
+        restart.run()
+        dsh.communicate(b"\n")
+    assert last_restart(home).state is State.NOT_BEGUN and "still busy: talk (in /work)" in last_restart(home).detail
 
 
 @pytest.mark.parametrize(
-    ("error", "held"),
+    ("ran", "failing", "set_aside"),
     [
-        ("listen EADDRINUSE: address already in use", True),
-        ("cannot listen on port 8080", True),
-        ("端口被占用", True),
-        ("Identifier 'lock' has already been declared", False),
-        ("TypeError: server.listen is not a function", False),
-        ("Cannot find module /plugins/lock.js", False),
+        ({"old": "a"}, "new", ["new"]),
+        ({"old": "a", "notice": f"{OUR_MODULES}/notice.js"}, "new", ["new"]),  # after an earlier rescue
+        ({"old": "a"}, "ours", ["ours"]),
+        ({"old": "a"}, "old", []),
+        ({"old": "a"}, "webserver", []),
+        ({"old": "a"}, None, ["new"]),  # DSH named no row
+        ({"old": "a", "new": "b"}, None, ["ours"]),
+        ({"old": "a", "renamed": "b"}, "new", []),
+        ({"old": "a", "replaced": "c"}, "new", []),
+        ({"old": "a", "new": "@deepseek-ai/stock"}, "new", []),
+        ({}, "new", []),  # the old DSH made no report
     ],
 )
-def test_a_port_or_lock_in_use_is_told_from_a_fault(error, held):
-    assert is_held(error) == held
+def test_only_our_row_or_one_that_did_not_run_is_set_aside(home, ran, failing, set_aside):
+    plugins = [{"id": "old", "name": "a"}, {"id": "new", "name": "b"}, {"id": "ours", "name": "dsh-patcher-vision"}]
+    forecast = Forecast(Turns(running=ran), rows_from([WEB, *plugins], [WEB]))
+    startup = Startup(job_for(home, forecast), server_with(), print)
+    startup.address = WEB["config"]
+    assert list(startup._rows_to_set_aside({failing: "error"} if failing else {}, "it exited")) == set_aside
+
+
+def trial_gets(config, default=None, cwd="/"):
+    stock = {"id": "row", "name": "@deepseek-ai/row", "config": default}
+    rows = rows_from([stock | {"config": config}, {"id": "mine", "name": "my-plugin"}], [stock])
+    overlay = TrialConfig(rows, str(cwd), lambda text: redact(text, {"MY_KEY": "known"})).overlay()
+    assert "my-plugin" not in json.dumps(overlay)
+    return overlay[0].get("config")
+
+
+def test_a_trial_gets_no_code_and_no_path_of_the_users(tmp_path):
+    own = {"root": {"__jsExpr": "dshHomePath('data')"}, "plugins": [{"name": "@deepseek-ai/tool"}]}
+    put(tmp_path / "data/log")
+    for root in (str(tmp_path), str(tmp_path / "new"), "data", "~/data", "../data", {"__jsExpr": "mine()"}):
+        theirs = {"root": root, "other": [{"deep": root}], "plugins": [{"name": "x"}], "packages": ["my-plugin"]}
+        assert trial_gets(theirs | {"size": "10MB"}, own, tmp_path) == own | {"size": "10MB"}
+    assert trial_gets({"__jsExpr": "mine()"}, own) == own
+
+
+def test_a_trial_gets_no_key_but_its_shape():
+    route = {"headers": {"X-Any": "ab-12"}, "apiKeyEnv": "NAME", "maxTokensField": "max_tokens", "note": "known"}
+    route["baseURL"] = "https://me:pw@host/v1?api_key=abc&v=1"
+    assert trial_gets({"providers": [route]})["providers"][0] == {
+        "headers": {"X-Any": "XX-XX"},
+        "apiKeyEnv": "XXXX",
+        "maxTokensField": "max_tokens",
+        "note": "[MY_KEY]",
+        "baseURL": "https://[hidden]@host/v1?api_key=[hidden]&v=1",
+    }
+
+
+def test_a_trial_listens_only_on_a_free_port_of_this_machine():
+    for host in ("0.0.0.0", "192.168.1.2", "::", {"__jsExpr": "mine()"}):
+        rows = rows_from([WEB | {"config": {"host": host, "port": 80}}], [WEB])
+        assert TrialConfig(rows, "/", str).overlay()[0]["config"] == {"host": "127.0.0.1", "port": 0}
+
+
+def test_a_row_that_waits_is_told_from_one_that_has_failed():
+    rows = rows_from([{"id": each, "name": f"pkg-{each}"} for each in ("a", "ba")], [])
+    printed = "a (pkg-a): pending (waiting for service: x)\n  ba (required)\n    Package: pkg-ba\n    Error: no\n"
+    assert failures_in(printed, rows) == ({"ba": "Error: no"}, {"a": "pending (waiting for service: x)"})
+
+
+def test_only_the_trial_homes_of_ended_runs_are_removed(home):
+    with subprocess.Popen([sys.executable, "-c", ""]) as ended:
+        pass
+    left = [put(folder / f".dsh.dsh-patcher-trial-{ended.pid}/.env") for folder in (home.root.parent, home.ours)]
+    kept = [put(home.root.parent / f".dsh.dsh-patcher-trial-{name}/.env") for name in (os.getpid(), "notes")]
+    remove_old_trial_homes(home)
+    assert not any(path.parent.exists() for path in left) and all(path.exists() for path in kept)
 
 
 def test_a_key_that_dsh_quotes_from_a_config_is_hidden():
@@ -140,9 +164,10 @@ def test_a_key_that_dsh_quotes_from_a_config_is_hidden():
     assert key not in said and said.endswith("for qwen3-vl-235b-instruct")
 
 
-def test_the_record_of_the_first_release_is_read(home):
+@pytest.mark.parametrize("later_fields", [{}, {"notice": "", "log": "restart.log", "log_limit": 1}])
+def test_the_record_of_each_release_is_read(home, later_fields):
     record = {"state": "rescued", "detail": "why", "worker": os.getpid(), "stopped": 2, "pid": 3, "port": 4, "time": 5}
-    put(home.ours / "restart.json", json.dumps(record))
+    put(home.ours / "restart.json", json.dumps(record | later_fields))
     assert (last_restart(home).state, last_restart(home).port) == (State.RESCUED, 4)
 
 

@@ -1,47 +1,50 @@
 // What a restart uses of DSH, and what the plugin and the command tell each other about one.
 
-interface Fiber {
-  state: number
-  inject: Record<string, unknown>
-  entry?: LoaderRow
-}
 interface LoaderRow {
   options: { id: string; name: string }
   disabled: boolean
-  fiber?: Fiber
-  parent: { tree: { import(name: string): Promise<unknown> } }
+  /** The plugin's instance. A row whose code could not be imported has none. */
+  fiber?: { state: number; _error?: unknown }
 }
-interface Loader {
-  entries(): Iterable<LoaderRow>
-  getTasks(): unknown[]
-}
-interface LiveAgent {
-  status: string
-  session: Session
-}
-interface Context {
-  events: { _hooks?: Record<string, { ctx: { fiber: Fiber } }[]> }
+interface Services {
+  loader: { entries(): Iterable<LoaderRow>; getTasks(): unknown[]; import(name: string): Promise<unknown> }
+  agents: { list(): { status: string; session: Session }[] }
+  agentPresets: { resolve(id?: string): Promise<{ id: string; path?: string; broken?: string }>; roots?: object[] }
+  pluginPackages: { packageOf(name: string, importer: string): { manifestPath: string } | undefined }
+  webServer: { port: number }
+  agentDefaultModel: { currentSelection?(): { provider: string } | undefined }
+  systemPrompt: { context(part: { name: string; order: number; text(): string }): void }
 }
 
+/** Part of the plugin's report. Rows are keyed by id. */
 interface TurnFacts {
   /** Rows are still being loaded. */
   starting: boolean
   /** Services that a turn needs, and that are not there. */
   missing: string[]
+  /** Why the default agent preset cannot open a conversation, if it cannot. */
+  presetError: string
   /** The provider of the default chat model, when no adapter serves it. */
   unserved: string
-  /** Each row that runs, with the services that it takes and the events that it listens to. */
-  running: Record<string, string[]>
-  /** Rows that are switched on and do not run. */
-  stalled: string[]
+  /** The plugin's name, for each row that runs. */
+  running: Record<string, string>
+  /** The error of each row that has one of its own. */
+  failed: Record<string, string>
+  /** Rows that wait for a service. */
+  waiting: string[]
   /** The folder of each conversation that is in a turn, by its id. */
   busy: Record<string, string>
+  port?: number
+}
+
+/** The user's real home, profile folder and default preset, and the plugin's name for each row that is to be linked. */
+type TrialConfig = {
+  home: string
+  profileUrl: string
+  preset?: string
+  plugins: Record<string, string>
+  marker: string
 }
 
 /** Any process that can write to the home can make one, so nothing in it is trusted. */
-interface RestartRequest {
-  action?: unknown
-  delay?: unknown
-  force?: unknown
-  session?: unknown
-}
+type RestartRequest = Partial<Record<'action' | 'delay' | 'force' | 'session', unknown>>

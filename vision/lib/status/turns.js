@@ -1,31 +1,35 @@
-// What a restart needs from inside DSH.
+// What a restart needs from inside DSH: whether it can chat, which rows run, and who is in a turn.
 
+import { serveRestartRequests } from './restart/agent-request.js'
 import { keepLogSmall } from './restart/log.js'
 import { tellOfLastRestart } from './restart/notice.js'
-import { serveRestartRequests } from './restart/agent-request.js'
 
 const NEEDED_FOR_A_TURN = ['llm', 'tools', 'attachments', 'sessions', 'agents', 'agentLoop', 'systemPrompt']
-// What takes the page's prompts: the first through DSH 0.1.1, and the second after it.
-const PROMPT_TAKERS = ['apiProxy', 'sessionController']
-const ACTIVE = 2
+// The service that takes the page's prompts: the first through DSH 0.1.1, and the second after it.
+const PROMPT_SERVICES = ['apiProxy', 'sessionController']
+const FIBER = { waiting: 0, running: 2, failed: 3 }
 
-/** It goes into the plugin's report. @param {Context} ctx @returns {TurnFacts} */
-export function turnFacts(ctx) {
-  /** @type {Loader} */
-  const loader = ctx.get('loader')
-  const rows = [...loader.entries()].filter(isSwitchedOn)
-  const running = rows.filter((row) => row.fiber?.state === ACTIVE)
-  /** @type {LiveAgent[]} */
-  const agents = ctx.get('agents')?.list() ?? []
-  const busy = agents.filter((agent) => agent.status === 'running')
-  const listeners = listenersIn(ctx)
+/** @param {Context} ctx @param {string} [preset] @returns {Promise<TurnFacts>} */
+export async function turnFacts(ctx, preset) {
+  const starting = Boolean(ctx.get('loader')?.getTasks().length)
+  const rows = [...(ctx.get('loader')?.entries() ?? [])].filter(isSwitchedOn)
+  const running = rows.filter((row) => row.fiber?.state === FIBER.running)
+  const failed = rows.filter((row) => (row.fiber ? row.fiber.state === FIBER.failed : !starting))
+  const busy = (ctx.get('agents')?.list() ?? []).filter((agent) => agent.status === 'running')
+  const provider = ctx.get('agentDefaultModel')?.currentSelection?.()?.provider ?? ''
+  const providers = ctx.get('llm')?.listProviders() ?? []
   return {
-    starting: loader.getTasks().length > 0,
+    starting,
     missing: missingServices(ctx),
-    unserved: unservedDefault(ctx),
-    running: Object.fromEntries(running.map((row) => [row.options.id, usedBy(row, listeners)])),
-    stalled: rows.filter((row) => !running.includes(row)).map((row) => row.options.id),
+    unserved: providers.some(({ id }) => id === provider) ? '' : provider,
+    running: Object.fromEntries(running.map(({ options }) => [options.id, options.name])),
+    failed: Object.fromEntries(
+      failed.map((row) => [row.options.id, errorText(row.fiber?._error ?? 'cannot be imported')]),
+    ),
+    waiting: rows.filter((row) => row.fiber?.state === FIBER.waiting).map((row) => row.options.id),
     busy: Object.fromEntries(busy.map(({ session }) => [session.id, session.header.cwd ?? ''])),
+    port: ctx.get('webServer')?.port,
+    presetError: starting ? '' : await presetError(ctx, preset).catch(errorText),
   }
 }
 
@@ -39,18 +43,19 @@ export function watchTurns(ctx, refreshReport) {
 
 /** @param {Context} ctx */
 function missingServices(ctx) {
-  const missing = NEEDED_FOR_A_TURN.filter((service) => !ctx.get(service))
-  const pageIsDeaf = ctx.get('webStartup') && !PROMPT_TAKERS.some((service) => ctx.get(service))
-  return pageIsDeaf ? [...missing, PROMPT_TAKERS.join(' or ')] : missing
+  const has = (/** @type {string} */ service) => Boolean(ctx.get(/** @type {keyof Services} */ (service)))
+  const missing = NEEDED_FOR_A_TURN.filter((service) => !has(service))
+  return has('webStartup') && !PROMPT_SERVICES.some(has) ? [...missing, PROMPT_SERVICES.join(' or ')] : missing
 }
 
-/** @param {Context} ctx @returns {string} */
-function unservedDefault(ctx) {
-  const provider = ctx.get('agentDefaultModel')?.currentSelection?.()?.provider ?? ''
-  /** @type {{id: string}[]} */
-  const served = ctx.get('llm')?.listProviders() ?? []
-  return served.some(({ id }) => id === provider) ? '' : provider
+/** @param {Context} ctx @param {string} [id] */
+async function presetError(ctx, id) {
+  const preset = await ctx.get('agentPresets')?.resolve(id)
+  return preset?.broken ? `the agent preset ${preset.path ?? preset.id} is broken: ${errorText(preset.broken)}` : ''
 }
+
+// The report is a file, and an error may quote a key. So each long word with a digit in it is hidden.
+const errorText = (/** @type {unknown} */ error) => String(error).replace(/(?=[\w-]*\d)[\w-]{20,}/g, '[hidden]')
 
 /** @param {LoaderRow} row */
 function isSwitchedOn(row) {
@@ -59,16 +64,4 @@ function isSwitchedOn(row) {
   } catch {
     return true // its `disabled` is an expression that throws, which DSH counts as a failure
   }
-}
-
-/** @param {Context} ctx */
-function listenersIn(ctx) {
-  const events = Object.entries(ctx.events._hooks ?? {})
-  return events.flatMap(([event, hooks]) => hooks.map((hook) => ({ event, row: hook.ctx.fiber.entry })))
-}
-
-/** @param {LoaderRow} row @param {ReturnType<typeof listenersIn>} listeners */
-function usedBy(row, listeners) {
-  const events = listeners.filter((listener) => listener.row === row).map((listener) => listener.event)
-  return [...new Set([...Object.keys(row.fiber?.inject ?? {}), ...events])]
 }

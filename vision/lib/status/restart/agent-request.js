@@ -1,5 +1,5 @@
-// On Windows each of the agent's commands runs in a job that ends whole with it, so a restart's worker has to be
-// started from here. The request is a file in the home, where DSH's sandbox lets no command write. It names no program.
+// Runs `dsh-patcher restart` for the agent on Windows, where no process outlives the agent's command that started it.
+// The request is a file in the home, where DSH's sandbox lets no command write, and it names no program.
 
 import { execFile } from 'node:child_process'
 import { existsSync, readFileSync, realpathSync, rmSync } from 'node:fs'
@@ -10,26 +10,21 @@ import { replaceFile } from '../../host/files.js'
 
 /** @param {Context} ctx */
 export function serveRestartRequests(ctx) {
-  const program = ourProgram(ctx) // settled before any request can come
+  const program = ourProgram(ctx) // chosen before any request can come
   const file = inHome(ctx, 'dsh-patcher', `restart-${process.pid}.request`)
   rmSync(file, { force: true }) // it was meant for an earlier process with this pid
-  const look = async () => {
+  const poll = async () => {
     if (!existsSync(file)) return
     const request = JSON.parse(readFileSync(file, 'utf8'))
     rmSync(file)
     const answer = await answerTo(ctx, request, program)
     if (answer) replaceFile(file.replace(/request$/, 'answer'), answer)
   }
-  ctx.effect(() => {
-    const timer = setInterval(() => look().catch(() => {}), 200).unref() // the command reports a request left unanswered
-    return () => clearInterval(timer)
-  })
+  const timer = setInterval(() => poll().catch(() => {}), 200).unref() // the command reports a request left unanswered
+  ctx.effect(() => () => clearInterval(timer))
 }
 
-/**
- * @param {Context} ctx @param {RestartRequest} request @param {string[]} program
- * @returns {Promise<string | undefined>} what `dsh-patcher restart --json` prints
- */
+/** @param {Context} ctx @param {RestartRequest} request @param {string[]} program @returns {Promise<string | void>} */
 export async function answerTo(ctx, request, [executable, ...words]) {
   const home = inHome(ctx)
   if (sandboxCanWrite(ctx, join(home, 'dsh-patcher'))) {
@@ -53,34 +48,29 @@ export async function answerTo(ctx, request, [executable, ...words]) {
   })
 }
 
-/** @param {string} cause */
-function refusal(cause) {
-  return JSON.stringify({ ok: false, cause })
-}
+const refusal = (/** @type {string} */ cause) => JSON.stringify({ ok: false, cause })
 
-/** The Python that installed us, or else the command on DSH's own PATH. @param {Context} ctx */
+/** @param {Context} ctx */
 function ourProgram(ctx) {
-  const { python } = readChoices(ctx)
+  const { python } = readChoices(ctx) // the one that installed us
   if (typeof python === 'string' && existsSync(python)) return [python, '-P', '-m', 'dsh_patcher']
   const folders = (process.env.PATH ?? '').split(delimiter).filter(isAbsolute)
   const found = folders.map((folder) => join(folder, 'dsh-patcher.exe')).find(existsSync)
   return found ? [found] : []
 }
 
-/** A sandbox leaves the workspace and the temp folder writable. @param {Context} ctx @param {string} path */
+/** @param {Context} ctx @param {string} path */
 function sandboxCanWrite(ctx, path) {
-  /** @type {LiveAgent[]} */
-  const agents = ctx.get('agents')?.list() ?? []
-  return agents.some(({ session }) => {
+  return (ctx.get('agents')?.list() ?? []).some(({ session }) => {
     const policy = ctx.get('sandboxPolicy')?.resolve({ session })
     if (!policy || policy.mode === 'danger-full-access') return false
-    return [policy.workspaceRoot, tmpdir()].some((root) => holds(root, path))
+    return [policy.workspaceRoot, tmpdir()].some((root) => contains(root, path))
   })
 }
 
 /** @param {string} root @param {string} path */
-function holds(root, path) {
+function contains(root, path) {
   if (!existsSync(root)) return false
-  const way = relative(realpathSync.native(root), realpathSync.native(path))
-  return !isAbsolute(way) && way.split(sep)[0] !== '..'
+  const fromRoot = relative(realpathSync.native(root), realpathSync.native(path))
+  return !isAbsolute(fromRoot) && fromRoot.split(sep)[0] !== '..'
 }

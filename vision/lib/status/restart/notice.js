@@ -1,31 +1,35 @@
-// Tells the agent what became of a restart. It is also a plugin by itself, which a restart mounts when it sets a row
-// aside, since ours may be absent or be that very row.
+// Tells the agent how a restart ended, since its own command returned before that was known. This is also a plugin by
+// itself, which a restart mounts when it sets a row aside: ours may be absent, or be that very row.
 
 import { readFileSync } from 'node:fs'
 import { inHome } from '../../host/choices.js'
 
 /** @param {Context} ctx @param {{text: string}} config */
 export function apply(ctx, config) {
-  tell(ctx, 'dsh-patcher:set-aside', () => config.text)
+  addToPrompt(ctx, 'dsh-patcher:set-aside', () => config.text)
 }
 
-/** The agent's command returns before the outcome is known. @param {Context} ctx */
+/** @param {Context} ctx */
 export function tellOfLastRestart(ctx) {
-  tell(ctx, 'dsh-patcher:restart', () => {
-    try {
-      const outcome = JSON.parse(readFileSync(inHome(ctx, 'dsh-patcher', 'restart.json'), 'utf8'))
-      const isAboutUs = outcome.pid === process.pid && outcome.time * 1000 > performance.timeOrigin
-      return isAboutUs ? String(outcome.notice ?? '') : ''
-    } catch {
-      return '' // there has been no restart
-    }
+  addToPrompt(ctx, 'dsh-patcher:restart', () => {
+    const { pid, time = 0, notice = '' } = lastRestart(ctx)
+    return pid === process.pid && time * 1000 > performance.timeOrigin ? String(notice) : ''
   })
 }
 
+/** @param {Context} ctx @returns {{pid?: number, time?: number, notice?: string, log?: string}} */
+export function lastRestart(ctx) {
+  try {
+    return JSON.parse(readFileSync(inHome(ctx, 'dsh-patcher', 'restart.json'), 'utf8'))
+  } catch {
+    return {} // there has been none
+  }
+}
+
 /** @param {Context} ctx @param {string} name @param {() => string} text */
-function tell(ctx, name, text) {
+function addToPrompt(ctx, name, text) {
   ctx.inject(['systemPrompt'], (scope) => {
     // DSH takes {{ for the start of a variable, and fails the turn on one that it does not know.
-    scope.get('systemPrompt').context({ name, order: 900, text: () => text().replace(/\{(?=\{)/g, '{ ') })
+    scope.get('systemPrompt')?.context({ name, order: 900, text: () => text().replace(/\{(?=\{)/g, '{ ') })
   })
 }

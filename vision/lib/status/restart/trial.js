@@ -1,48 +1,64 @@
-// A plugin by itself. A restart mounts it in a trial DSH, to learn whether that one can chat.
+// A plugin by itself, mounted only in a trial start. Once DSH's own rows have settled, it checks the user's plugins
+// without running them, prints what it found as one line of JSON, and ends the process.
 
+import { registerHooks } from 'node:module'
+import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
+import { pathToFileURL } from 'node:url'
 import { turnFacts } from '../turns.js'
 
-// A plugin may be waiting for a lock that the running DSH holds.
-const PATIENCE_MS = 15_000
-const LATE_ROUTE_MS = 2000
-
-/** @typedef {{leftOut: string[], settleMs: number, marker: string}} TrialConfig */
+const moduleOf = (/** @type {string} */ code) => `data:text/javascript,${encodeURIComponent(code)}`
+const LINKED = 'linked'
+const THROWS_FIRST = moduleOf(`throw '${LINKED}'`)
 
 /** @param {Context} ctx @param {TrialConfig} config */
 export function apply(ctx, config) {
-  process.stdin.on('end', () => process.exit(1)).resume() // the command that started this trial is gone
-  const disposed = new AbortController() // older DSH gives up its whole boot when one row fails
-  ctx.effect(() => () => disposed.abort())
-  report(ctx, config, disposed.signal).catch((error) => disposed.signal.aborted || Promise.reject(error))
+  const timer = setInterval(() => {
+    if (ctx.get('loader')?.getTasks().length !== 0) return
+    clearInterval(timer)
+    void report(ctx, config)
+  }, 20)
+  ctx.effect(() => () => clearInterval(timer)) // older DSH unloads every plugin when one row fails
 }
 
-/** @param {Context} ctx @param {TrialConfig} config @param {AbortSignal} signal */
-async function report(ctx, { leftOut, settleMs, marker }, signal) {
-  const began = Date.now()
-  let facts
-  do {
-    await sleep(100, undefined, { signal })
-    facts = turnFacts(ctx)
-  } while (facts.starting && (facts.missing.length > 0 || Date.now() - began < PATIENCE_MS))
-  await sleep(facts.unserved ? Math.max(settleMs, LATE_ROUTE_MS) : settleMs, undefined, { signal })
+/** @param {Context} ctx @param {TrialConfig} config */
+async function report(ctx, { home, profileUrl, preset, plugins, marker }) {
+  await sleep(50) // so that DSH judges its own boot first
+  // Older DSH keeps the user's presets in files, which listing them only reads. In newer DSH they are rows, left out here.
+  const hasPresetFiles = ctx.get('agentPresets')?.roots?.push({ path: join(home, '.agent-presets'), trust: 'user' })
+  const turns = await turnFacts(ctx, preset)
+  if (!hasPresetFiles) turns.presetError = ''
 
-  /** @type {Loader} */
-  const loader = ctx.get('loader')
-  const unloadable = []
-  for (const row of loader.entries()) {
-    if (leftOut.includes(row.options.id) && !(await loads(row))) unloadable.push(row.options.id)
+  const boot = /** @type {{loadLayeredEnv?(name: string): void}} */ (
+    await ctx.get('loader')?.import('@deepseek-ai/dsh-app-boot')
+  )
+  process.env.DSH_HOME = home
+  boot.loadLayeredEnv?.('dsh') // throws, and so ends the trial, if the real home's .env would stop DSH
+
+  resolveAsInProfile(ctx, profileUrl)
+  for (const [id, name] of Object.entries(plugins)) {
+    // Node resolves, parses and links a whole graph before it runs any of it, and here the first to run throws.
+    const error = await import(moduleOf(`import "${THROWS_FIRST}"; import ${JSON.stringify(name)}`)).catch(String)
+    if (error !== LINKED) turns.failed[id] = error
   }
-  signal.throwIfAborted()
-  console.log(`\n${marker}${JSON.stringify({ turns: turnFacts(ctx), unloadable })}`)
+  process.stdout.write(`\n${marker}${JSON.stringify(turns)}\n`, () => process.exit())
 }
 
-/** Imports a row's code, and does not start it. @param {LoaderRow} row */
-async function loads(row) {
-  try {
-    await Promise.race([row.parent.tree.import(row.options.name), sleep(PATIENCE_MS)])
-    return true
-  } catch {
-    return false
-  }
+/**
+ * Resolves a row's name from the real profile. A package that is not found there may be one that DSH supplies.
+ * @param {Context} ctx
+ * @param {string} profileUrl
+ */
+function resolveAsInProfile(ctx, profileUrl) {
+  registerHooks({
+    resolve(name, context, resolve) {
+      try {
+        return resolve(name, { ...context, ...(context.parentURL?.startsWith('data:') && { parentURL: profileUrl }) })
+      } catch (error) {
+        if (/^[./#]|:/.test(name)) throw error // a path or a URL, and no package
+        const supplied = ctx.get('pluginPackages')?.packageOf(name, ctx.baseUrl)?.manifestPath
+        return resolve(name, { ...context, parentURL: supplied ? pathToFileURL(supplied).href : ctx.baseUrl })
+      }
+    },
+  })
 }

@@ -1,0 +1,142 @@
+"""Starts DSH after the stop, waits until it answers, and sets aside a failing row where that is safe."""
+
+import json
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+import psutil
+
+from dsh_patcher.dsh.host import SCOPE
+from dsh_patcher.dsh.processes import Server, listening, servers
+from dsh_patcher.files.pids import alive
+from dsh_patcher.files.transaction import replace_file
+from dsh_patcher.redact import why_it_stopped
+from dsh_patcher.refusal import Refusal
+from dsh_patcher.restart import health
+from dsh_patcher.restart.handover import Job
+from dsh_patcher.restart.health import BOOT_LIMIT, Turns
+from dsh_patcher.restart.launch import stop
+from dsh_patcher.restart.log import Log
+from dsh_patcher.restart.outcome import overlay_file
+from dsh_patcher.restart.rows import OUR_MODULES, WEB_SERVER, Row, failures_in, in_words, mount
+
+RESPAWN_WAIT = 3.0
+_SETTLE = 3.0  # some faults end DSH just after its ready line
+_READY_LINE_WAIT = 30.0  # that line can be switched off
+_ANSWER_WAIT = 15.0
+
+
+class Startup:
+    """Made while the old DSH still runs, to learn where it listens and which other DSH processes there are."""
+
+    def __init__(self, job: Job, old: Server, progress: Callable[[str], None]) -> None:
+        self.job, self.progress, self.log = job, progress, Log(job.home)
+        self.process: psutil.Process | None = None  # the DSH that we started
+        self.set_aside: dict[str, str] = {}  # each row's error
+        self.overlay = overlay_file(job.home, old.pid)
+        self.had_port = bool(ports := listening(old.process))
+        own = [each for each in ports if job.forecast.before.port in (None, each[1])]  # a plugin may listen too
+        self.address = {"host": own[0][0], "port": own[0][1]} if len(own) == 1 else {}
+        self.launch = job.launch.with_port(own[0][1]) if self.address else job.launch
+        self.note_bystanders()
+
+    def note_bystanders(self) -> None:
+        self.bystanders = {server.process for server in servers(self.job.home.root, self.job.pattern)}
+
+    def successors(self) -> list[Server]:
+        found = [it for it in servers(self.job.home.root, self.job.pattern) if it.process not in self.bystanders]
+        return [server for server in found if self.job.pattern or server.profile == self.job.home.profile]
+
+    def run(self) -> tuple[Server, Turns | None]:
+        """Raises a Refusal with the cause if DSH stays down."""
+        with suppress(Refusal):
+            return self._start()
+        self.progress("DSH did not come up; trying again")
+        while True:
+            try:
+                return self._start()
+            except Refusal as refusal:
+                printed = self.log.printed()
+                failed, waiting = failures_in(printed, self.job.forecast.watched())
+                cause = in_words(failed or waiting) or f"{refusal} ({why_it_stopped(printed, {})})"
+                if not (rows := self._rows_to_set_aside(failed or waiting, cause)):
+                    raise Refusal(cause) from None
+                self.set_aside |= rows
+                self.progress(f"DSH did not come up; setting aside {', '.join(rows)}")
+
+    def _rows_to_set_aside(self, failures: dict[str, str], cause: str) -> dict[str, str]:
+        """Only our own row, or a plugin that the old DSH did not run, so that no protection of the old one is lost."""
+        watched, ran = self.job.forecast.watched(), self.job.forecast.before.running
+        if not (self.launch.args_at and self.address and self._web_server()):
+            return {}  # DSH could not be held to its old address
+        added = [row for row in watched if not row.default and row.id not in self.set_aside]
+        ours = [row.id for row in added if row.is_ours]
+        new = [row.id for row in added if not (row.is_ours or row.id in ran or row.name in ran.values())]
+        # If a plugin that ran is gone from the config, a new one may be its replacement.
+        plugins = {str(name) for name in ran.values() if not str(name).startswith((SCOPE, "cordis:", OUR_MODULES))}
+        if not ran or plugins - {row.name for row in watched}:
+            new = []
+        if not failures:
+            return dict.fromkeys(new or ours, f"only a suspect, as DSH named no row when {cause}")
+        return {row_id: error for row_id, error in failures.items() if row_id in new + ours}
+
+    def _web_server(self) -> Row | None:
+        return next((row for row in self.job.forecast.rows if row.id == WEB_SERVER), None)
+
+    def notice(self) -> str:
+        rows = "; ".join(f"the row {row_id} is switched off ({error})" for row_id, error in self.set_aside.items())
+        notice = f"DSH did not come up as configured, so for this process alone {rows}. No file was changed."
+        return self.launch.key_hider(self.job.home)(
+            f"{notice} To return to normal, mend that (`dsh-patcher install` mends our own row), and restart again"
+        )
+
+    def _start(self) -> tuple[Server, Turns | None]:
+        """Starts DSH unless something else has."""
+        launch, web = self.launch, self._web_server()
+        if web and launch.args_at and (self.set_aside or web.config.get("port") == 0):
+            entries: list[object] = [{"id": WEB_SERVER, "config": web.config | self.address}]  # as the old DSH had
+            entries += [{"id": row_id, "disabled": True} for row_id in self.set_aside]
+            entries += [mount("notice", {"text": self.notice()})] if self.set_aside else []
+            replace_file(self.overlay, json.dumps(entries).encode())
+            launch = launch.with_overlay(self.overlay)
+        if not self.successors():
+            with self.log.open() as output:
+                self.process = launch.start(output)
+        self.progress("waiting for DSH to answer")
+        try:
+            return self.watch()
+        except Refusal:
+            for process in filter(None, [*(server.process for server in self.successors()), self.process]):
+                stop(process)
+            raise
+        finally:
+            self.log.end_of_start()
+
+    def watch(self) -> tuple[Server, Turns | None]:
+        """Waits for a DSH that has stayed up, and returns it with what it says of itself, if anything."""
+        started = since = time.monotonic()
+        steady = None  # a process that listens, and whether it has finished its boot
+        while (now := time.monotonic()) - started < BOOT_LIMIT or steady:
+            self.log.hide_token()
+            found = self.successors()
+            if self.process and len(found) > 1 and self.process in [server.process for server in found]:
+                stop(self.process)  # something else respawned it after all
+                continue
+            # DSH_RESTART_CMD may only hand the start on, and a script's DSH may be between two tries.
+            is_gone = not found and not (self.process and alive(self.process))
+            if is_gone and ((self.process and self.launch.args_at) or now - started > RESPAWN_WAIT):
+                raise Refusal("it exited")
+            server = next((it for it in found if listening(it.process) or not self.had_port), None)
+            # DSH answers long before its boot is over, and may still give that up. Only our own DSH's output is seen.
+            has_booted = bool(server and (server.process != self.process or "dsh web: " in self.log.printed()))
+            if not server or steady != (server.process, has_booted):
+                steady, since = (server.process, has_booted) if server else None, now
+            elif now - since > (_SETTLE if has_booted else _READY_LINE_WAIT):
+                turns = health.turns_of(self.job.home, server)
+                is_final = bool(turns and turns.is_fresh and not turns.starting)
+                limit = _ANSWER_WAIT if has_booted and not (turns and turns.starting) else BOOT_LIMIT
+                if (is_final or now - since > limit) and alive(server.process):
+                    return server, turns if is_final else None
+            time.sleep(0.1)
+        raise Refusal(f"it did not listen in {BOOT_LIMIT:.0f} s")
