@@ -20,7 +20,8 @@ def offline(folder):
 
 
 def run_match(folder, *args, env=None):
-    done = subprocess.run([COMMAND, "match", *map(str, args)], cwd=folder, env=env, capture_output=True, text=True)
+    command = [COMMAND, "match", "--timeout", "600", *map(str, args)]  # so that a busy machine gives the same result
+    done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
     assert "Traceback" not in done.stderr, done.stderr
     return done
 

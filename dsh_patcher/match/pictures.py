@@ -12,6 +12,7 @@ from PIL import Image, ImageChops, ImageCms, ImageDraw, ImageFilter, ImageOps, I
 from dsh_patcher.refusal import Refusal
 
 MAX_PIXELS = 64_000_000
+_BLUR = ImageFilter.BoxBlur(2)
 
 
 class Box(NamedTuple):
@@ -27,8 +28,11 @@ class Box(NamedTuple):
     def corners(self) -> tuple[float, float, float, float]:
         return self.x, self.y, self.x + self.width, self.y + self.height
 
-    def touches(self, other: "Box") -> bool:
-        return -self.width <= self.x - other.x <= other.width and -self.height <= self.y - other.y <= other.height
+    def overlap(self, other: "Box") -> float:
+        """The area in common, as a share of the area that the two cover."""
+        width = max(0, min(self.x + self.width, other.x + other.width) - max(self.x, other.x))
+        height = max(0, min(self.y + self.height, other.y + other.height) - max(self.y, other.y))
+        return width * height / (self.width * self.height + other.width * other.height - width * height or 1)
 
 
 @dataclass
@@ -63,21 +67,24 @@ def grey(image: Image.Image, scale: float) -> tuple[int, str]:
     return small.width, base64.b64encode(small.tobytes()).decode()
 
 
-def error(first: Image.Image, second: Image.Image) -> float:
+def error(first: Image.Image, second: Image.Image, mask: Image.Image | None = None) -> float:
     """The squared difference, 0 only for equal pictures. Most of it is taken after a blur, which hides JPEG noise."""
-    blurred = [image.filter(ImageFilter.BoxBlur(2)) for image in (first, second)]
-    sharp, soft = (sum(ImageStat.Stat(ImageChops.difference(*pair)).sum2) for pair in ((first, second), blurred))
-    return soft + sharp / 50
+    sharp = ImageChops.difference(first, second)
+    soft = ImageChops.difference(first.filter(_BLUR), second.filter(_BLUR))
+    return sum(ImageStat.Stat(soft, mask).sum2) + sum(ImageStat.Stat(sharp, mask).sum2) / 50
 
 
 def changed_area(first: Image.Image, second: Image.Image) -> Image.Image:
     """A mask of where two pictures differ, grown a little because JPEG smears colour."""
-    return (
-        ImageChops.difference(first, second)
-        .convert("L")
-        .filter(ImageFilter.BoxBlur(2))
-        .point(lambda level: 255 * (level > 0))
-    )
+    changed = ImageChops.difference(first, second).point(lambda level: 255 * (level > 0))
+    return changed.convert("L").filter(_BLUR).point(lambda level: 255 * (level > 0))
+
+
+def share_left(before: Image.Image, after: Image.Image, wanted: Image.Image) -> float:
+    """How much of the error an edit left, in the pixels that it changed."""
+    mask = changed_area(before, after)
+    was = error(before, wanted, mask)
+    return error(after, wanted, mask) / was if was else 1
 
 
 def side_by_side(

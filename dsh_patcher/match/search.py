@@ -9,16 +9,15 @@ from typing import Any
 from PIL import Image, ImageStat
 
 from dsh_patcher.match.drawing import Drawing, Screenshot
-from dsh_patcher.match.pictures import Box, changed_area, error, grey
+from dsh_patcher.match.pictures import Box, changed_area, error, grey, share_left
 
-# Shares of a difference's error that an edit leaves.
+# Shares of the error that an edit may leave in the pixels that it changes.
 _CURED = 0.1  # no other edit is looked for
-_PROVEN = 0.35  # the most that an offered edit leaves, with the later edits in place
-_PROGRESS = 0.8  # the search goes on from it, since a second defect may be in the same place
-_PAINT_KINDS = ("background", "fill", "ink", "corners")
+_PROVEN = 0.35  # it is offered, judged with the later edits in place
+_PROGRESS = 0.75  # the search goes on from it, since a second defect may be in the same place
 _PAGE_WIDE_KINDS = ("background", "font", "scrollbar", "cutOff", "extra")
 
-Proposal = dict[str, Any]  # from page/proposals.js
+Draw = Callable[[str], Image.Image]  # captures the place of a difference, with a declaration at this value
 
 
 @dataclass
@@ -26,15 +25,13 @@ class Edit:
     declaration: int
     value: str
     difference: dict[str, Any]
-    window: Box  # the part of the page that it is judged on
-    error_before: float
-    error_after: float
+    before: Image.Image  # the place of the difference, without the edit
 
 
 class Search:
     def __init__(self, drawing: Drawing, first: Screenshot, seconds: float, progress: Callable[[str], None]) -> None:
-        self.drawing, self.tab, self.first, self.progress = drawing, drawing.tab, first, progress
-        self.current = first
+        self.drawing, self.tab, self.progress = drawing, drawing.tab, progress
+        self.first = self.current = first
         self.edits: list[Edit] = []
         self.written: dict[int, str] = {}  # each edited declaration's first value
         self.deadline, self.timed_out = time.monotonic() + seconds, False
@@ -44,80 +41,79 @@ class Search:
         self.tab.call("readRules", self.tab.sources())
         self._note_landmarks()
         tried: set[tuple[Box, float]] = set()  # a place is tried again only once its pixels have changed
-        while not self._out_of_time():
-            places = ((each, self._window(each)) for each in self.current.differences)
-            untried = ((each, box) for each, box in places if (box, self._error(self.current, box)) not in tried)
-            if not (found := next(untried, None)):
-                break
-            difference, window = found
-            tried.add((window, self._error(self.current, window)))
-            self.progress(f"trying edits at y={window.y}; {len(self.current.differences)} differences left")
-            self._cure(difference, window)
+        waiting = [*self.current.differences]
+        while waiting and not self._out_of_time():
+            difference = waiting.pop(0)
+            place = self._place(difference)
+            if (state := (place, self._error(self.current, place))) not in tried:
+                tried.add(state)
+                self.progress(f"{len(self.current.differences)} differences left; trying edits at y={place.y}")
+                if self._cure(difference, place):
+                    waiting = [*self.current.differences]
         return self._keep_proven()
 
     def _out_of_time(self) -> bool:
-        self.timed_out = bool(self.current.differences) and time.monotonic() > self.deadline
+        self.timed_out = time.monotonic() > self.deadline
         return self.timed_out
 
     def _note_landmarks(self) -> None:
         if self.current.differences:
             self.tab.call("setPicture", "page", *grey(self.current.image, self.tab.scale))
 
-    def _window(self, difference: dict[str, Any]) -> Box:
-        """A difference's place in both pictures, with a margin. Its sides are even, to be whole pixels at 1.5x."""
+    def _place(self, difference: dict[str, Any]) -> Box:
+        """A difference's box in both pictures, with a margin. Its sides are even, to be whole pixels at 1.5x."""
         boxes = [Box(*difference[name]).times(1 / self.tab.scale).corners for name in ("box", "otherBox")]
         lefts, tops, rights, bottoms = zip(*boxes, strict=True)
         left, top = (max(0, min(sides) - 8) // 2 * 2 for sides in (lefts, tops))
         right, bottom = min(max(rights) + 8, self.tab.width), min(max(bottoms) + 8, top + 1200)
         return Box(left, top, max(2, (right - left) // 2 * 2), max(2, (bottom - top) // 2 * 2))
 
-    def _crop(self, image: Image.Image, window: Box) -> Image.Image:
-        return image.crop(window.times(self.tab.scale).corners)
+    def _crop(self, image: Image.Image, place: Box) -> Image.Image:
+        return image.crop(place.times(self.tab.scale).corners)
 
-    def _error(self, screenshot: Screenshot, window: Box) -> float:
-        return error(self._crop(screenshot.image, window), self._crop(self.drawing.design, window))
+    def _error(self, screenshot: Screenshot, place: Box) -> float:
+        return error(self._crop(screenshot.image, place), self._crop(self.drawing.design, place))
 
-    def _cure(self, difference: dict[str, Any], window: Box) -> None:
+    def _cure(self, difference: dict[str, Any], place: Box) -> bool:
         """Puts in place the best edit that makes nothing else worse, if there is one."""
-        before, partial = self._error(self.current, window), []
-        for add in (False, True):
-            proposals = self.tab.call("propose", window, add) if before and not self._out_of_time() else []
-            for proposal in sorted(proposals, key=lambda each: _priority(each, difference["kind"])):
+        before, wanted = self._crop(self.current.image, place), self._crop(self.drawing.design, place)
+        error_before, partial = error(before, wanted), []
+        for add in (False, True) if error_before else ():
+            for proposal in self.tab.call("propose", place, difference["kind"], add):
                 if self._out_of_time():
-                    return
-                after, value = self._best_value(proposal, window, before)
-                edit = Edit(proposal["id"], value, difference, window, before, after)
-                if after > before * _CURED:
-                    partial.append(edit)
-                elif self._accept(edit):
-                    return
-        for edit in sorted(partial, key=lambda each: each.error_after)[:2]:
-            if edit.error_after < before * _PROGRESS and self._accept(edit):
-                return
+                    return False
+                draw = self._drawer(proposal["id"], place, wanted)
+                solve = _solve_colour if proposal.get("colour") else _descend
+                value = solve(proposal, draw, wanted, error_before)
+                edit = Edit(proposal["id"], value, difference, before)
+                share, error_after = share_left(before, draw(value), wanted), error(draw(value), wanted)
+                if share <= _CURED and error_after < error_before / 2:
+                    if self._accept(edit):
+                        return True
+                elif share <= _PROGRESS and error_after < error_before * 0.9:
+                    partial.append((error_after, edit))
+            # A declaration that is there is a likelier cause than one that is not, so it need not win by much.
+            partial = [(left * (1 if add else 0.7), edit) for left, edit in partial]
+        return any(self._accept(edit) for _, edit in sorted(partial, key=lambda each: each[0])[:2])
 
-    def _best_value(self, proposal: Proposal, window: Box, before: float) -> tuple[float, str]:
-        wanted = self._crop(self.drawing.design, window)
-
+    def _drawer(self, declaration: int, place: Box, wanted: Image.Image) -> Draw:
         @cache
         def draw(value: str) -> Image.Image:
-            previous = self.tab.call("setValue", proposal["id"], value)
-            image = self.tab.capture(window)
-            self.tab.call("setValue", proposal["id"], previous)
+            previous = self.tab.call("setValue", declaration, value)
+            image = self.tab.capture(place)
+            self.tab.call("setValue", declaration, previous)
             return image.crop((0, 0, *wanted.size))
 
-        if proposal.get("colour"):
-            return _solve_colour(draw, wanted, before, **proposal["colour"])
-        return _descend(cache(lambda value: error(draw(value), wanted)), proposal, before)
+        return draw
 
     def _accept(self, edit: Edit) -> bool:
         """Draws the whole page with an edit, and keeps the edit unless it spoils a place that was better."""
         previous = self.tab.call("setValue", edit.declaration, edit.value)
         after = self.drawing.screenshot()
-        known = [self._window(each) for each in self.current.differences]
-        new = [box for box in map(self._window, after.differences) if not any(map(box.touches, known))]
-        if after.verdict == "unaligned" or any(
-            self._error(after, box) > 2 * self._error(self.current, box) for box in new
-        ):
+        known = [self._place(each) for each in self.current.differences]
+        new = [place for place in map(self._place, after.differences) if not any(map(place.overlap, known))]
+        spoils = any(self._error(after, place) > 2 * self._error(self.current, place) for place in new)
+        if spoils or after.verdict == "unaligned":
             self.tab.call("setValue", edit.declaration, previous)
             return False
         self.written.setdefault(edit.declaration, previous)
@@ -132,9 +128,12 @@ class Search:
         boxes = [Box(*each["otherBox"]).times(1 / self.tab.scale) for each in left]
 
         def is_proven(edit: Edit) -> bool:
-            seams = [Box(*seam) for seam in self.tab.call("seams", edit.declaration, edit.window)] if boxes else []
-            removed = self._error(self.current, edit.window) <= edit.error_before * _PROVEN
-            return removed and not any(seam.touches(box) for seam in seams for box in boxes)
+            place = self._place(edit.difference)
+            after, wanted = self._crop(self.current.image, place), self._crop(self.drawing.design, place)
+            seams = [Box(*seam) for seam in self.tab.call("seams", edit.declaration, place)] if left else []
+            remains = any(place.overlap(self._place(each)) > 0.3 for each in left)
+            is_beside_other = any(seam.overlap(box) for seam in seams for box in boxes)
+            return share_left(edit.before, after, wanted) <= _PROVEN and not remains and not is_beside_other
 
         unproven = {edit.declaration for edit in self.edits if not is_proven(edit)}
         last = {edit.declaration: edit for edit in self.edits if edit.declaration not in unproven}
@@ -145,38 +144,31 @@ class Search:
         return [edit for edit in last.values() if edit.value != self.written[edit.declaration]]
 
 
-def _priority(proposal: Proposal, kind: str) -> tuple[bool, bool]:
-    """What the kind of difference suggests comes first. Nothing is ruled out, since the kind may be wrong."""
-    is_radius = "radius" in proposal["property"]
-    return proposal["moves"] == (kind in _PAINT_KINDS), not proposal["moves"] and is_radius != (kind == "corners")
-
-
-def _descend(score: Callable[[str], float], proposal: Proposal, before: float) -> tuple[float, str]:
+def _descend(proposal: dict[str, Any], draw: Draw, wanted: Image.Image, error_before: float) -> str:
     """Walks along a proposal's values while the error falls, in ever shorter strides."""
-    values, best = proposal["values"], proposal["start"]
-    stride = 1 if proposal["moves"] else max(1, len(values) // 8)
-    while stride and score(values[best]):
+    values: list[str] = proposal["values"]
+    score = cache(lambda index: error(draw(values[index]), wanted))
+    best, stride = proposal["start"], proposal["stride"]
+    while stride and score(best) and (stride > 3 or score(best) < error_before * _PROGRESS):
         around = [index for index in (best, best - stride, best + stride) if 0 <= index < len(values)]
-        step = min(around, key=lambda index: score(values[index]))
-        if step == best and score(values[best]) >= before and stride < 4:
-            break
+        step = min(around, key=score)
         best, stride = step, stride // 2 if step == best else stride
-    return score(values[best]), values[best]
+    return values[best]
 
 
-def _solve_colour(
-    draw: Callable[[str], Image.Image], wanted: Image.Image, before: float, rgb: list[int], template: str
-) -> tuple[float, str]:
+def _solve_colour(proposal: dict[str, Any], draw: Draw, wanted: Image.Image, error_before: float) -> str:
     """Finds the colour that gives the design's mean colour where it is painted, by Newton's method.
 
     That holds for thin text and translucent fills too, whose own colour is in no pixel.
     """
+    rgb: list[int] = proposal["colour"]["rgb"]
+    template: str = proposal["colour"]["template"]
 
     def written(colour: list[int]) -> str:
         return template.replace("<hex>", f"#{bytes(colour).hex()}").replace("<rgb>", ", ".join(map(str, colour)))
 
     steps = [96 if level < 128 else -96 for level in rgb]
-    start, moved = draw(written(rgb)), draw(written([level + step for level, step in zip(rgb, steps, strict=True)]))
+    start, moved = draw(written(rgb)), draw(written([rgb[i] + steps[i] for i in range(3)]))
     mask = changed_area(start, moved)
     goal, at_start, at_moved = (ImageStat.Stat(image, mask).sum for image in (wanted, start, moved))
     slopes = [(at_moved[i] - at_start[i]) / steps[i] for i in range(3)]
@@ -185,6 +177,6 @@ def _solve_colour(
         now = ImageStat.Stat(draw(written(rgb)), mask).sum
         rgb = [min(255, max(0, round(rgb[i] + (goal[i] - now[i]) / slopes[i]))) for i in range(3)]
         best = min(best, (error(draw(written(rgb)), wanted), written(rgb)))
-        if not 0 < best[0] < before * _PROGRESS:
+        if not 0 < best[0] < error_before * _PROGRESS:
             break
-    return best
+    return best[1]

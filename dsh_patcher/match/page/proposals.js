@@ -6,23 +6,26 @@ import { declarations, setValue } from './rules.js'
 import { ofAdded, ofDeclared } from './variations.js'
 
 const PAINT = ['background', 'border-top', 'border-right', 'border-bottom', 'border-left', 'border-radius', 'opacity']
+/** @type {Partial<Record<DifferenceKind, RegExp>>} */
+const SUITED = { corners: /radius/, background: /background/, fill: /background/, ink: /color|fill|^border[a-z-]*(?<!radius)$/ }
 const INK = ['color', 'fill', 'font-weight']
 
 /**
- * Edits that move things, best first, and edits that only repaint, which have to be drawn to be judged.
+ * The edits to draw, likeliest first. `stride` is the first step to take along `values`.
  * @param {Rect} rect
+ * @param {DifferenceKind} kind
  * @param {boolean} add whether to add declarations, or to change those that are there
  */
-export function propose(rect, add) {
+export function propose(rect, kind, add) {
   const variations = add ? ofAdded(elementsNear(rect, 12)) : ofDeclared(elementsNear(rect, 30))
-  const moving = bestMoves(
-    variations.filter(({ colour }) => !colour),
-    landmarksNear(rect),
-  )
-  const painting = bestPaints(variations, rect)
-  return [...moving, ...painting].map(({ declaration, property, values, start, colour, moves }) => {
+  const lengths = variations.filter(({ colour }) => !colour)
+  const moves = bestMoves(lengths, landmarksNear(rect))
+  const paints = kind === 'shift' ? [] : bestPaints(variations, rect, kind)
+  const isPaint = ['background', 'fill', 'ink', 'corners'].includes(kind)
+  return (isPaint ? [...paints, ...moves] : [...moves, ...paints]).map((each) => {
+    const { declaration, values, start, colour, stride } = each
     if (!declarations.includes(declaration)) declarations.push(declaration)
-    return { id: declarations.indexOf(declaration), property, values, start, colour, moves }
+    return { id: declarations.indexOf(declaration), values, start, colour, stride }
   })
 }
 
@@ -53,7 +56,7 @@ function bestMoves(variations, near) {
   const options = variations.flatMap((variation) => {
     const { declaration, values } = variation
     const tried = likelyIndexes(variation, near).map((start) => {
-      return { ...variation, start, moves: true, cost: withValue(declaration, values[start], () => misfit(near)) }
+      return { ...variation, start, stride: 1, cost: withValue(declaration, values[start], () => misfit(near)) }
     })
     return byCost(tried.filter(({ cost }) => cost < now - 0.3)).slice(0, 3)
   })
@@ -98,22 +101,25 @@ function likelyIndexes({ declaration, property, values, numbers, start }, near) 
 }
 
 /**
- * The variations that repaint an element at the difference, by how well that element covers it.
+ * The variations that repaint an element at the difference, by how well they suit its kind and the element covers it.
  * @param {Variation[]} variations
  * @param {Rect} rect
+ * @param {DifferenceKind} kind
  */
-function bestPaints(variations, rect) {
+function bestPaints(variations, rect, kind) {
   const elements = elementsNear(rect, 10).filter((element) => nearness(rectOf(element), rect) > -4)
   const now = elements.map(paintOf)
-  const painting = variations.flatMap((variation) => {
+  const paints = variations.flatMap((variation) => {
     const { declaration, property, values, colour, rank } = variation
-    if (!colour && !/color|background|fill|border|opacity|weight/.test(property)) return []
-    const other =
-      colour?.template.replace('<hex>', '#123456').replace('<rgb>', '18, 52, 86') ?? values[values.length >> 2]
+    if (!/color|background|fill|border|opacity|weight/.test(property)) return []
+    if (kind === 'missing' && /^(color|fill|opacity)/.test(property)) return [] // hiding content is no cure
+    const other = colour?.template.replace('<hex>', '#123456').replace('<rgb>', '18, 52, 86') ?? values[values.length >> 2]
     const first = withValue(declaration, other, () => elements.findIndex((each, i) => paintOf(each) !== now[i]))
-    return first < 0 ? [] : { ...variation, moves: false, cost: first + rank }
+    const suits = SUITED[kind]?.test(property) ?? /radius|weight/.test(property)
+    const stride = Math.min(values.length >> 1, 4) * Math.ceil(values.length / 64)
+    return first < 0 ? [] : { ...variation, stride, cost: first + rank + (suits ? 0 : 6) }
   })
-  return painting.sort((a, b) => a.cost - b.cost).slice(0, 14)
+  return paints.sort((a, b) => a.cost - b.cost).slice(0, 8)
 }
 
 /** @param {Element} element */

@@ -9,9 +9,9 @@ const ADDRESS = /(@import\s*)?(?:url\(\s*(?:"([^"]*)"|'([^']*)'|([^)]*?))\s*\)|(
 
 /** The text of the page and of the user's own stylesheets, by address. */
 let sources = /** @type {Record<string, string>} */ ({})
-/** @type {Block[]} */
+/** @type {StyleBlock[]} */
 const blocks = []
-/** @type {Map<Element, Block>} */
+/** @type {Map<Element, StyleBlock>} */
 const attributes = new Map()
 /** @type {Declaration[]} */
 export const declarations = []
@@ -47,13 +47,13 @@ function numbered(css, url, base) {
   const start = text.indexOf(css)
   const marked = parse(css, [], (offset) => {
     const block = { url, text, offset: start < 0 ? -1 : start + offset, elements: [], declarations: [] }
-    blocks.push(/** @type {Block} */ (/** @type {unknown} */ (block)))
+    blocks.push(/** @type {StyleBlock} */ (/** @type {unknown} */ (block)))
     return blocks[blocks.length - 1]
   })
   return absolute(marked, base)
 }
 
-/** @param {string} css @param {Block[]} open @param {(offset: number) => Block} newBlock */
+/** @param {string} css @param {StyleBlock[]} open @param {(offset: number) => StyleBlock} newBlock */
 function parse(css, open, newBlock) {
   const starts = [0]
   const plain = css.replace(COMMENT, (comment, kept) => kept ?? ' '.repeat(comment.length))
@@ -103,7 +103,7 @@ function link(rules, parent = ':root') {
   }
 }
 
-/** @param {Block} block @param {string} property */
+/** @param {StyleBlock} block @param {string} property */
 export function declare(block, property, written = '', important = false, offset = 0) {
   const declaration = { block, property, written, value: written, important, offset }
   block.declarations.push(declaration)
@@ -147,7 +147,7 @@ export function setValue(which, value) {
 
 /**
  * Where an element's tag starts in the page's file, or -1 if a script made it.
- * @param {Block} block
+ * @param {StyleBlock} block
  */
 function tagOffset({ selector, text, elements: [{ localName }] }) {
   const parsed = new DOMParser().parseFromString(text, 'text/html')

@@ -4,7 +4,7 @@
 type Rect = number[]
 
 /** A style rule, or an element's style attribute. */
-interface Block {
+interface StyleBlock {
   selector: string
   elements: Element[]
   style: CSSStyleDeclaration
@@ -17,7 +17,7 @@ interface Block {
 }
 
 interface Declaration {
-  block: Block
+  block: StyleBlock
   property: string
   /** As its author wrote it. Empty for a declaration that we would add. */
   written: string

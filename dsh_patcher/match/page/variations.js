@@ -64,7 +64,7 @@ export function ofDeclared(elements) {
 export function ofAdded(elements) {
   return elements.flatMap((element) => {
     const [attribute, ...rules] = blocksOf(element)
-    const isClassRule = (/** @type {Block} */ rule) =>
+    const isClassRule = (/** @type {StyleBlock} */ rule) =>
       /^[^:]*[.#][^:]*$/.test(rule.selector) && rule.declarations[1]?.written
     const narrowest = rules
       .filter(isClassRule)
@@ -157,6 +157,7 @@ function lengthsNear(number, unit, property, element) {
   if (property.endsWith('radius') && (unit === '%' || number > halfSide)) [number, unit] = [halfSide, 'px']
   let steps = STEPS[unit]
   if (!unit && number >= 100) steps = [100]
+  if (unit === 'px' && /^(font|line)/.test(property)) steps = [1, 0.8]
   if (property === 'letter-spacing') steps = unit === 'px' ? [0.25, 0.1] : [0.01, 0.025]
   if (!steps) return null
   const reach = /radius|letter|line/.test(property) ? 32 : /^(font|border)/.test(property) ? 12 : 200
