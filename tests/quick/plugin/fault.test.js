@@ -32,6 +32,7 @@ for (const [expected, status, code, message, address] of [
   ['RATE_LIMIT', 429, '1312', 'Busy; request 1313'],
   ['QUOTA', 429, 429, 'Rate limit exceeded: free-models-per-day'],
   ['QUOTA', 402, 'invalid_request_error', 'Insufficient Balance'],
+  ['QUOTA', 500, 'api_error', 'insufficient balance (1008)'],
   ['QUOTA', 403, 403, 'Key limit exceeded'],
   ['AUTH', 403, null, 'invalid api-key'],
   ['AUTH', 400, 400, 'API key not valid. Please pass a valid API key.'],

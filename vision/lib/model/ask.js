@@ -10,8 +10,6 @@ import { classify, isTemporary, lacksFinishReason } from './classify.js'
 import { request } from './request.js'
 import { firstTuning, rememberTuning, retuned } from './tuning.js'
 
-export { visionRoute } from './destination.js'
-
 const USUAL_SECONDS = 120
 const SLOW_SECONDS = 600
 const MAX_SECONDS = 86_400 // Node's timers overflow at 25 days

@@ -17,6 +17,7 @@ const KNOWN_ERRORS = [
   ['RATE_LIMIT', /allocated quota|#token-limit|aliyuncs\.com .*insufficient_quota/is], // Bailian, for one minute
   ['QUOTA', /^429 .*(\blimit: 0\b|per.?day)/is], // Gemini, OpenRouter
   ['QUOTA', /insufficient_quota|credit balance is too low|Key limit exceeded/], // OpenAI, Anthropic, OpenRouter
+  ['QUOTA', /insufficient balance|spending limit|SetLimitExceeded/], // MiniMax, xAI, Volcano Ark
   ['AUTH', /API key (not valid|expired)|invalid api.key/i], // Gemini, as 400; Bailian, as 403
   ['REJECTED', /Request too large for|input was flagged/], // OpenAI, as 429; OpenRouter, as 403
   ['REJECTED', /input is not supported|requires more system memory/], // llama.cpp and Ollama, as 500
@@ -74,8 +75,8 @@ export function classify({ finish, wire }, target, key = '') {
   if (wire.retryAfterSeconds) values.retryAfterSeconds = wire.retryAfterSeconds
   const status = values.status ?? STATUS_OF[code] ?? (tooBig ? 413 : 500)
   if (tooBig) values.cause = 'TOO_BIG'
-  const [known] =
-    KNOWN_ERRORS.find(([, pattern]) => pattern.test(`${status} ${target.address} ${body || message}`)) ?? []
+  const error = `${status} ${target.address} ${body || message}`
+  const known = KNOWN_ERRORS.find(([, pattern]) => pattern.test(error))?.[0]
   return { code: known ?? BY_STATUS[status] ?? (status >= 500 && status !== 501 ? 'SERVER' : 'REJECTED'), values }
 }
 

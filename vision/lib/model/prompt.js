@@ -1,7 +1,5 @@
 // What the vision model is told.
 
-export { parseReading } from './reply.js'
-
 const REMEMBERED_CALLS = 6
 const RULES =
   'You are looking on behalf of someone who cannot see these images. Report only what is visible, and say so when ' +

@@ -5,9 +5,7 @@ import { behindProxy, wrap } from '../host/wrap.js'
 import { answerIn } from './reply.js'
 import { insideOurRequest, watched } from './wire.js'
 
-/** Turns off DSH's idle timeout and its HTTP client's, so that the look's own limit is the only one. */
-const NO_TIMEOUTS = { streamIdleTimeoutMs: 2 ** 31 - 1, timeoutMs: 2 ** 31 - 1 }
-
+const LONGEST_TIMER_MS = 2 ** 31 - 1
 /** The wrappers that are in place, so that no method is wrapped twice. */
 const overrides = new WeakSet()
 
@@ -74,10 +72,16 @@ function overrideDsh(ctx, route) {
   override(ctx, behindProxy(ctx.attachments), 'imageHostPath', () => undefined)
   // DeepSeek's Files API would keep the image for a week. When an upload fails, DSH puts the image in the request.
   override(ctx, adapter?.files, 'ensureUploaded', () => Promise.reject(new Error('The image goes in the request.')))
-  // The timeouts are read in these places by pi-ai's adapter, and by DeepSeek's before and from DSH 0.2.1.
-  override(ctx, adapter, 'profileOf', (inner, ...args) => ({ ...inner(...args), ...NO_TIMEOUTS }))
-  override(ctx, adapter?.config, 'options', (inner) => ({ ...inner(), ...NO_TIMEOUTS }))
-  override(ctx, adapter, 'generate', (inner, options, connection) => inner(options, { ...connection, ...NO_TIMEOUTS }))
+  // Only the look's own limit applies. These give timeouts to pi-ai's adapter, and to DeepSeek's before and from 0.2.1.
+  override(ctx, adapter, 'profileOf', (inner, ...args) => withoutTimeouts(inner(...args)))
+  override(ctx, adapter?.config, 'options', (inner, ...args) => withoutTimeouts(inner(...args)))
+  override(ctx, adapter, 'generate', (inner, ...args) => inner(...args.map(withoutTimeouts)))
+}
+
+/** @param {RouteSettings | undefined} settings any other value is returned as it is, since other adapters differ */
+function withoutTimeouts(settings) {
+  if (!settings?.streamIdleTimeoutMs) return settings
+  return { ...settings, streamIdleTimeoutMs: LONGEST_TIMER_MS, timeoutMs: LONGEST_TIMER_MS }
 }
 
 /**

@@ -2,7 +2,7 @@
 
 import { randomInt } from 'node:crypto'
 import { failureData } from '../host/failure.js'
-import { chosenRoute, defaultChat } from '../host/route.js'
+import { chosenRoute } from '../host/route.js'
 import { traced } from '../host/trace.js'
 import { hostSharp } from '../images/sharp.js'
 import { ask } from './ask.js'
@@ -29,7 +29,7 @@ const DIGITS = [
  * @param {{chat?: {provider: string}, signal?: AbortSignal}} options `chat` decides the route if none is stored
  * @returns {Promise<TestLook>}
  */
-export async function testLook(ctx, { chat = defaultChat(ctx), signal } = {}) {
+export async function testLook(ctx, { chat, signal }) {
   const started = Date.now()
   /** @type {Omit<TestLook, 'durationMs'>} */
   const result = { number: String(randomInt(1000, 10_000)), ...(await chosenRoute(ctx, chat)) }
@@ -44,7 +44,7 @@ export async function testLook(ctx, { chat = defaultChat(ctx), signal } = {}) {
       return ask(ctx, { route, images: [[image]], prompt: QUESTION, signal, once: true }, facts)
     })
     result.reading = answer
-    result.right = new RegExp(`(?<!\\d)${[...result.number].join('[ ,]?')}(?!\\d)`).test(answer)
+    result.right = answer.replace(/\D/g, '') === result.number || answer.split(/\D+/).includes(result.number)
   } catch (error) {
     result.failure = failureData(error, signal)
   }
