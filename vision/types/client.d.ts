@@ -1,26 +1,21 @@
-// The parts of DSH's page that lib/page/browser/ uses, and what it exchanges with lib/page/server.js.
+// The parts of DSH that lib/page/ uses, and what its browser and server sides exchange.
+
+type ReactNode = import('react').ReactNode
+type Word = keyof typeof import('../lib/page/browser/words.js').WORDS
+type RequireFromDsh = <Name extends keyof PageModules>(name: Name) => PageModules[Name]
+
+interface PageModules {
+  react: typeof import('react')
+  '@deepseek-ai/dsh-client-ui-primitives': {
+    DisclosureRow: import('react').FC<Record<string, unknown>>
+    writeClipboard(text: string): Promise<boolean>
+  }
+}
 
 interface Window {
-  __ModuleLoader__: { load(module: { id: string; factory(fromHost: (name: string) => any): object }): void }
-}
-
-interface PageReact {
-  Fragment: unknown
-  createElement(type: unknown, props?: object | null, ...children: unknown[]): unknown
-  useState<T>(initial: T): [T, (value: T) => void]
-  useRef<T>(initial: T): { current: T }
-  useEffect(effect: () => void | (() => void), dependencies: unknown[]): void
-  useLayoutEffect: PageReact['useEffect']
-}
-
-type Word = keyof typeof import('../lib/page/browser/words.js').WORDS
-type Translate = (word: Word, values?: object) => string
-type RpcResult = { ok: true; value: unknown } | { ok: false; error: { message: Word } }
-
-/** It has one of the two. */
-interface Reply {
-  value?: any
-  problem?: Word
+  __ModuleLoader__: {
+    load(module: { id: string; factory(requireFromDsh: RequireFromDsh): { apply(ctx: PageContext): void } }): void
+  }
 }
 
 interface SlotEntry {
@@ -28,16 +23,31 @@ interface SlotEntry {
   store?: { create(): { actions?: { openSection?(id: string): void } } }
 }
 
+type RpcResult = { ok: true; value: unknown } | { ok: false; error: { message: string } }
+type SelectionStore = { subscribe(listener: () => void): () => void; getSnapshot(): { current: Route | null } }
+
 interface PageContext {
+  root: PageContext
   slots: {
-    inject(slot: string, register: () => unknown): unknown
-    register(entry: object, view: Function): unknown
+    inject(slot: string, register: () => unknown): () => void
+    register(entry: object, view: Function): () => void
     entries(slot: string): SlotEntry[]
   }
-  locale: { register(namespace: string, words: object): () => void; bind(namespace: string): Translate }
+  locale: { register(namespace: string, words: object): () => void; bind(namespace: string): (word: Word) => string }
   get(service: 'connection'): { rpc: { call(channel: string, method: string, payload: object): Promise<RpcResult> } }
+  get(service: 'modelDirectories'): { directoryFor(sessionId: string): { store: SelectionStore } } | undefined
   inject(services: string[], apply: (ctx: PageContext) => void): unknown
   effect(start: () => () => void): unknown
+}
+
+interface Services {
+  connection: { rpc?: { handle(channel: string, handler: Function, options: { authority: string }): unknown } }
+  webServer: { port: number; register(route: object): () => void }
+  sessionQuery: { readSession(id: string): Promise<{ events: NonNullable<Session['events']> }> }
+}
+
+interface Context {
+  extend(services: Partial<Services>): Context
 }
 
 interface SessionProps {
@@ -54,51 +64,39 @@ interface CallBlock {
   content?: Block[]
   isError?: boolean
   error?: { code: string }
-  meta?: { deepseekVision?: Evidence }
+  meta?: StoredMeta
 }
 
-/** What a card shows of a call. */
 interface CardCall {
   state: 'looking' | 'answered' | 'steppedAside' | 'stopped' | 'failed'
-  question: string
-  /** What it was asked for, where it has no question. */
-  task: 'describe' | 'measure' | 'asFile'
-  evidence?: Evidence
-  /** What the chat model was told, without a failure's last lines. */
-  text: string
-  code?: string
-  said?: string
+  /** The images as the chat model named them. */
+  names: string[]
+  evidence: Evidence
 }
 
-/** An image in describe mode. The description is empty while none is stored. */
-interface Description {
-  image: ImageRef
-  description: string
+/** The server's methods, and what each returns. */
+interface PageMethods {
+  chosen: PickerStatus
+  routes: ImageRoutes
+  pick: { refusal?: PageFailure }
+  test: TestLook
+  list: { looks: (CallBlock | DescribedImage)[] }
+  image: string
+  running: { evidence?: Evidence }
 }
 
-type LoggedLook = CallBlock | Description
+type PagePayload = Partial<Route & { chat: Route; sessionId: string; callId: string; id: string }>
+type ServerReply<Method extends keyof PageMethods> = { value?: PageMethods[Method]; failure?: PageFailure }
+type PageFailure = { code: string; values?: object; ofLastLook?: boolean }
+type DescribedImage = { image: ImageRef; description?: StoredDescription }
+type NamedRoute = Route & { providerName: string; name: string }
+type Provider = { id: string; name: string; problem?: RouteProblem; models: { id: string; name: string }[] }
 
-interface LookList {
-  version: string
-  looks?: LoggedLook[]
-}
-
-interface Route {
-  provider: string
-  model: string
-}
-
-interface ChosenRoute extends Route {
-  providerName: string
-  name: string
-  problem?: RouteProblem | 'NOT_CHOSEN'
-}
-
-interface Provider {
-  id: string
-  name: string
-  lacksKey: boolean
-  models: { id: string; name: string }[]
+interface PickerStatus {
+  route?: NamedRoute
+  /** The chat model, if DSH sends it the images itself. */
+  seeingChat?: NamedRoute
+  problems: PageFailure[]
 }
 
 interface ImageRoutes {

@@ -77,6 +77,12 @@ class Tab:
         self.page.get_by_role("menuitem" if account_menu.count() else "button", name="Settings").click()
         return self.page.get_by_role("dialog").first
 
+    def choose_chat_model(self, name):
+        """In DSH's own selector."""
+        self.page.get_by_role("button", name=re.compile("^Select model")).click()
+        self.page.get_by_role("menuitem", name=re.compile("^Model")).click()
+        self.page.get_by_role("menuitemradio", name=name).click()
+
     def choose(self, picker, model):
         picker.click()
         self.menu.get_by_role("option", name=model).click()
@@ -103,12 +109,23 @@ def calling(**arguments):
 
 
 def unfold(card):
-    card.get_by_role("button").click()
+    card.get_by_role("button").first.click()
     return card
 
 
 def section(card, name):
     return card.get_by_role("region", name=name, exact=True).locator("> :last-child")
+
+
+def thumbnails(card):
+    card.scroll_into_view_if_needed()
+    return card.get_by_role("button", name=re.compile("^Enlarge")).locator("img")
+
+
+def shown(card, count):
+    """The bytes of the images in a card, or in a part of one."""
+    expect(thumbnails(card)).to_have_count(count)
+    return [base64.b64decode(image.get_attribute("src").partition(",")[2]) for image in thumbnails(card).all()]
 
 
 def loaded_size(image):

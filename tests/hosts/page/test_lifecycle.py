@@ -1,15 +1,14 @@
 """The page after a restart, on a DSH that lacks a part, and after an uninstall."""
 
-import json
 import re
 
 import pytest
 from playwright.sync_api import expect
 
 from dsh_patcher.dsh.home import PLUGIN
-from dsh_patcher.rehearsal.stage import DEEPSEEK_ROUTE, VISION_ANSWER, follow_pointer, picture
+from dsh_patcher.rehearsal.stage import VISION_ANSWER, follow_pointer, picture
 from dsh_patcher.waiting import wait_for
-from tests.hosts.page.tab import boot, open_tab, post, section, unfold
+from tests.hosts.page.tab import boot, loaded_size, open_tab, post, section, thumbnails, unfold
 from tests.machine import oldest_and_newest
 
 # DSH's page cannot start without this service, so it is hidden from our plugin alone.
@@ -35,14 +34,40 @@ def dsh(request, open_machine):
         yield machine
 
 
-def test_the_looks_of_a_conversation_are_read_from_disk_after_a_restart(dsh):
-    chat = dsh.chat(DEEPSEEK_ROUTE)
-    chat.say(picture(), steps=(follow_pointer,))
-    before = post(dsh, "-looks/list", {"sessionId": chat.session}).json()["result"]["value"]
-    assert VISION_ANSWER in json.dumps(before["looks"])
-    dsh.dsh.stop()
-    dsh.boot()
-    assert post(dsh, "-looks/list", {"sessionId": chat.session}).json()["result"]["value"]["looks"] == before["looks"]
+def test_the_picker_evidence_and_thumbnails_recover_from_a_restart_by_themselves(browser, dsh):
+    with open_tab(browser, dsh) as tab:
+        card = tab.turn(follow_pointer, png=picture())
+        dsh.dsh.stop()
+        expect(unfold(card)).to_contain_text("The image could not be loaded.")
+        tab.picker.click()
+        expect(tab.menu).to_contain_text("is not answering. This page keeps trying.")
+        dsh.boot(dsh.command(dsh.client.port))
+        expect(tab.menu.get_by_role("option", name="qwen3.8-max")).to_be_visible()
+        expect(tab.menu).not_to_contain_text("not answering")
+        tab.page.keyboard.press("Escape")
+        assert loaded_size(thumbnails(tab.last_card())) == [480, 240]
+
+        dsh.dsh.stop()
+        listed = tab.open_evidence()
+        expect(tab.evidence).to_contain_text("is not answering")
+        dsh.boot(dsh.command(dsh.client.port))
+        expect(section(listed, "Answer")).to_have_text(VISION_ANSWER)
+        expect(tab.evidence).not_to_contain_text("not answering")
+        tab.errors.clear()  # the browser logs each refused connection
+
+
+def test_after_a_revert_the_picker_says_that_paste_is_off_and_its_command_turns_it_on(browser, dsh):
+    with open_tab(browser, dsh) as tab:
+        dsh.run("--revert-patches", code=None)
+        tab.picker.click()
+        expect(tab.menu.get_by_role("status")).to_contain_text("Paste is off")
+        expect(tab.picker.locator(".dpv-icon-warning")).to_be_visible()
+        name, *words = tab.menu.locator(".dpv-problem .dpv-text").inner_text().split()
+        assert name == "dsh-patcher"
+        dsh.run(*words, code=None)
+        tab.page.keyboard.press("Escape")
+        expect(tab.picker).to_have_accessible_name("Vision model: bailian / qwen3.8-max")
+        expect(section(unfold(tab.turn(follow_pointer, png=picture())), "Answer")).to_have_text(VISION_ANSWER)
 
 
 def test_what_a_host_lacks_is_left_out(browser, dsh):
@@ -61,8 +86,7 @@ def test_after_an_uninstall_an_open_page_drops_our_parts_or_asks_for_a_reload(br
         wait_for(lambda: post(dsh, "/chosen", {}).status_code in (404, 405), 20, "DSH to unload the plugin")
         if "token=" not in dsh.client.url:  # the newest release takes a plugin out of the open page by itself
             tab.open_evidence()
-            expect(tab.evidence).to_contain_text("was removed from DSH. Reload this page.")
-            expect(tab.picker).to_have_text("Reload needed")
+            expect(tab.evidence).to_contain_text("If you removed the plugin, reload.")
             tab.picker.click()
             with tab.page.expect_navigation():
                 tab.menu.get_by_role("button", name="Reload").click()

@@ -7,14 +7,23 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
+from dsh_patcher.rehearsal.scripted import Reply
 from dsh_patcher.rehearsal.stage import DEEPSEEK_ROUTE, follow_pointer, picture
 from dsh_patcher.waiting import wait_for
-from tests.hosts.page.tab import boot, calling, open_tab, post
+from tests.hosts.page.tab import boot, calling, open_tab, post, section, unfold
 from tests.machine import KEY, oldest_and_newest, write
 
 INSTALLED = {"provider": "bailian", "model": "qwen3.8-max"}
 OTHER = {"provider": "other", "model": "eyes-042"}
 IMAGE_INPUT = {"input": ["text", "image"]}
+LONG_IDS = [f"accounts/acme-research/models/qwen3-vl-235b-a22b-{kind}" for kind in ("instruct", "thinking")]
+# Whether the last character of an element's text lies inside the box that clips it.
+END_IS_VISIBLE = """(element) => {
+  const text = document.createTreeWalker(element, NodeFilter.SHOW_TEXT).nextNode(), range = new Range()
+  range.setStart(text, text.length - 1), range.setEnd(text, text.length)
+  const end = range.getBoundingClientRect(), box = element.getBoundingClientRect()
+  return end.left >= box.left && end.right <= box.right + 1
+}"""
 
 
 @pytest.fixture(scope="module", params=oldest_and_newest("picker"))
@@ -26,6 +35,9 @@ def shared_tab(request, browser, open_machine):
         machine.add_route("other", entry | {"displayName": "Other Cloud", "models": models})
         machine.add_route("keyless", entry | {"apiKeyEnv": "KEYLESS_API_KEY", "models": [{"id": "m"} | IMAGE_INPUT]})
         machine.add_route("unmarked", entry | {"models": [{"id": "sees"}]})
+        machine.add_route("long", entry | {"models": [{"id": name} | IMAGE_INPUT for name in LONG_IDS]})
+        del entry["apiKeyEnv"]  # as the Models page leaves a provider whose key was left blank
+        machine.add_route("blank", entry | {"models": [{"id": "no-key"} | IMAGE_INPUT]})
         boot(machine)
         with open_tab(browser, machine) as tab:
             yield tab
@@ -38,7 +50,7 @@ def stored(dsh):
 def test_a_picked_route_takes_the_next_call_and_outlasts_install(tab, dsh):
     before = stored(dsh) | {"max_tokens": 1234, "from_a_later_release": [1]}
     write(dsh.home.choices, json.dumps(before))
-    expect(tab.picker).to_have_text("bailian / qwen3.8-max")
+    expect(tab.picker).to_have_text("qwen3.8-max")
     tab.picker.click()
     offered = tab.menu.get_by_role("option")
     expect(offered.filter(has_text="eyes-")).to_have_count(100)
@@ -46,7 +58,7 @@ def test_a_picked_route_takes_the_next_call_and_outlasts_install(tab, dsh):
     tab.page.keyboard.type("CLOUD 042")
     expect(offered).to_have_text([OTHER["model"]])
     offered.click()
-    expect(tab.picker).to_have_text("Other Cloud / eyes-042")
+    expect(tab.picker).to_have_accessible_name("Vision model: Other Cloud / eyes-042")
     assert stored(dsh) == before | OTHER | {"named": True}
     assert dsh.home.choices.stat().st_mode & 0o777 == 0o600
 
@@ -59,9 +71,14 @@ def test_a_picked_route_takes_the_next_call_and_outlasts_install(tab, dsh):
     settings.get_by_role("button", name=re.compile("^(Built-in p|P)lugins$")).click()
     settings.get_by_role("tab", name="Vision").click()
     settings.locator(tab.picker).click()
+    expect(tab.menu.get_by_text("Is a model missing?")).to_be_visible()
+    for key in ["Tab"] * 4 + ["Shift+Tab"] * 4:
+        before = tab.page.evaluate_handle("document.activeElement")
+        tab.page.keyboard.press(key)
+        assert tab.menu.locator(":focus").evaluate("(now, before) => now !== before", before)
     tab.page.keyboard.press("Escape")  # which closes the menu, and not the settings
     tab.choose(settings.locator(tab.picker), INSTALLED["model"])
-    expect(tab.page.locator(".dpv-button")).to_have_text(["bailian / qwen3.8-max"] * 2)
+    expect(tab.page.locator(".dpv-button")).to_have_text(["qwen3.8-max"] * 2)
     settings.get_by_role("button", name="Close").click()
     expect(tab.turn(calling())).to_contain_text("bailian/qwen3.8-max")
 
@@ -97,7 +114,7 @@ def test_the_keyboard_enters_the_menu_chooses_and_returns(tab, dsh):
     search.dispatch_event("keydown", {"key": "Enter", "isComposing": True})  # it ends a word of an input method
     for key in ("ArrowDown", "ArrowDown", "ArrowDown", "ArrowUp", "Enter"):
         keys.press(key)
-    expect(tab.picker).to_have_text("Other Cloud / eyes-042")
+    expect(tab.picker).to_have_accessible_name("Vision model: Other Cloud / eyes-042")
     expect(tab.picker).to_be_focused()
     expect(tab.page.get_by_role("tab")).to_have_count(0)  # the draft was not sent
     tab.input.fill("")
@@ -118,7 +135,7 @@ def test_at_390_px_send_and_the_menu_stay_on_the_screen(tab):
 def test_a_broken_route_warns_before_any_call_and_leads_to_the_models_page(tab, dsh):
     broken = {
         ("deleted", "m"): "DSH no longer has this provider",
-        ("other", "deleted"): "no longer has this model",
+        ("other", "deleted"): "has no such image model",
         ("other", "words"): "not marked as taking images",
         ("keyless", "m"): "has no API key",
     }
@@ -141,6 +158,56 @@ def test_a_broken_route_warns_before_any_call_and_leads_to_the_models_page(tab, 
     expect(tab.picker).to_have_accessible_name("Vision model: keyless / m")
 
 
+def test_a_blank_key_is_named_by_the_picker_and_by_the_card(tab):
+    tab.picker.click()
+    expect(tab.menu.get_by_role("group", name="blank")).to_contain_text("blank (no API key)")
+    tab.menu.get_by_role("option", name="no-key").click()
+    expect(tab.picker).to_have_accessible_name(re.compile("blank / no-key.*has no API key"))
+    expect(section(unfold(tab.turn(follow_pointer, png=picture())), "Failed")).to_contain_text("has no API key")
+
+
+def test_the_test_button_shows_the_reading_or_the_cause_and_a_refused_key_stays_a_warning(tab, dsh):
+    def outcome(script):
+        dsh.vision.script = script
+        with tab.page.expect_response(re.compile("/test$")) as response:
+            tab.menu.get_by_role("button", name="Test").click()
+        return response.value.json()["result"]["value"]
+
+    tab.picker.click()
+    outcome(lambda _: Reply(f"Incorrect API key provided: {KEY}", status=401))
+    expect(tab.menu).to_contain_text(re.compile("refused the API key.*Incorrect API key provided"))
+    assert KEY not in tab.page.content()
+    expect(tab.page.locator(".dpv-button")).to_have_attribute("title", re.compile("refused the API key"))
+
+    number = outcome(lambda _: Reply("A cat"))["number"]
+    expect(tab.menu.get_by_role("status")).to_have_text(f"It was shown {number}, but answered: A cat")
+    assert len(dsh.vision.requests[-1].images) == 1
+    number = outcome(lambda _: Reply(" ".join(map(str, range(1000, 10_000)))))["number"]
+    expect(tab.menu.get_by_role("status")).to_contain_text(f"It works: it read {number}")
+    tab.page.keyboard.press("Escape")
+    expect(tab.picker).to_have_accessible_name("Vision model: bailian / qwen3.8-max")
+
+
+def test_a_chat_model_that_sees_is_named_as_the_one_that_gets_the_images(tab, dsh):
+    tab.choose_chat_model("eyes-007")
+    expect(tab.picker).to_have_accessible_name("Vision model: This chat model gets the images itself.")
+    tab.picker.click()
+    expect(tab.menu).to_contain_text("Images go toOther Cloud / eyes-007")
+    tab.page.keyboard.press("Escape")
+    tab.choose_chat_model("V4-Pro")
+    expect(tab.picker).to_have_accessible_name("Vision model: bailian / qwen3.8-max")
+
+
+def test_long_names_can_be_told_apart_at_1280_px(tab):
+    tab.picker.click()
+    options = tab.menu.get_by_role("group", name="long").get_by_role("option")
+    expect(options).to_have_text(LONG_IDS)
+    assert all(option.evaluate(END_IS_VISIBLE) for option in options.all())
+    options.last.click()
+    expect(tab.picker).to_have_text(LONG_IDS[-1])
+    assert tab.picker.locator("span").evaluate(END_IS_VISIBLE)
+
+
 def test_a_model_that_we_chose_and_dsh_dropped_shows_as_the_one_that_serves_in_its_place(tab, dsh):
     write(dsh.home.choices, json.dumps(stored(dsh) | {"provider": "other", "model": "dropped", "named": False}))
     tab.input.click()
@@ -154,9 +221,9 @@ def test_the_menu_says_why_a_provider_is_missing_and_how_to_mark_its_model(tab, 
     expect(tab.menu.get_by_text("DSH lists none for")).to_contain_text("unmarked")
     settings_file = dsh.home.root / "settings.yaml"
     if settings_file.exists():
-        expect(tab.menu).to_contain_text(re.compile(f"{re.escape(str(settings_file))}, add this line"))
-        line = tab.menu.locator("pre").inner_text()
-        marked = re.sub(r"(?m)^( *)- id: \"?sees\"?$", rf"\g<0>\n\1  {line}", settings_file.read_text())
+        expect(tab.menu).to_contain_text(str(settings_file))
+        first, second = tab.menu.locator("pre").inner_text().replace("your-model", "sees").splitlines()
+        marked = re.sub(r"(?m)^( *)- id: \"?sees\"?$", rf"\1{first}\n\1{second}", settings_file.read_text())
         settings_file.write_text(marked)
     else:
         expect(tab.menu).to_contain_text("options and tick Image")
@@ -174,13 +241,15 @@ def test_the_menu_says_why_a_provider_is_missing_and_how_to_mark_its_model(tab, 
 def test_choices_that_cannot_be_read_are_kept_and_missing_ones_are_made(tab, dsh):
     for content in ("{broken", "null", "[]", '{"format": 2}'):
         write(dsh.home.choices, content)
-        assert post(dsh, "/pick", OTHER).json()["result"]["error"]["message"] == "CHOICES_UNREADABLE"
+        assert post(dsh, "/pick", OTHER).json()["result"]["value"]["refusal"]["code"] == "CHOICES_DAMAGED"
         assert dsh.home.choices.read_text() == content
+    tab.input.click()
+    expect(tab.picker).to_have_accessible_name(re.compile("The saved choices cannot be read"))
     tab.choose(tab.picker, OTHER["model"])
-    expect(tab.menu.get_by_role("status")).to_contain_text("the saved choices cannot be read")
+    expect(tab.menu).to_contain_text(f"delete it and choose again:{dsh.home.choices}")
     dsh.home.choices.unlink()
     tab.menu.get_by_role("option", name=OTHER["model"]).click()
-    expect(tab.picker).to_have_text("Other Cloud / eyes-042")
+    expect(tab.picker).to_have_accessible_name("Vision model: Other Cloud / eyes-042")
     assert stored(dsh) == {"format": 1, **OTHER, "named": True}
 
 
@@ -188,9 +257,9 @@ def test_the_server_takes_only_image_models_and_only_from_dshs_own_page(dsh):
     before = dsh.home.choices.read_bytes()
     text_only = dict(zip(OTHER, DEEPSEEK_ROUTE, strict=True))
     for route in (text_only, OTHER | {"model": "words"}, OTHER | {"provider": "nobody"}, {"model": [1]}, None):
-        assert post(dsh, "/pick", route).json()["result"]["error"]["message"] == "NOT_OFFERED"
+        assert post(dsh, "/pick", route).json()["result"]["value"]["refusal"]["code"] == "NOT_OFFERED"
     elsewhere = ({"origin": "http://elsewhere.test"}, {"host": "elsewhere.test"}, {"sec-fetch-site": "cross-site"})
-    for path in ("/pick", "-looks/list"):
+    for path in ("/pick", "/test", "-looks/list"):
         assert [post(dsh, path, OTHER, **header).status_code for header in elsewhere] == [403] * 3
         assert post(dsh, path, OTHER, **{"content-type": "text/plain"}).status_code == 415
         if "token=" in dsh.client.url:

@@ -1,38 +1,57 @@
-// What the page's picker asks for. Of a provider, only ids, names and whether it has its key go to the page.
+// Answers the page's picker. Of a provider, only ids, names and whether it has a credential go to the page.
 
-import { readFileSync } from 'node:fs'
 import { basename } from 'node:path'
-import { choicesFile } from '../host/choices.js'
-import { Failure } from '../host/failure.js'
-import { replaceFile } from '../host/files.js'
-import { imageModels, modelInfo, takesImages } from '../host/models.js'
-import { chosenRoute, routeKey, routeProblem } from '../host/route.js'
+import { choicesFile, commandFor, hasCommand, readChoices, saveRoute } from '../host/choices.js'
+import { lastFailure } from '../host/last-look.js'
+import { imageModels, isTextOnly, modelInfo, takesImages } from '../host/models.js'
+import { chosenRoute, credentialProblem, defaultChat, routeProblem } from '../host/route.js'
 
-const FORMAT = 1
-
-/** @param {Context} ctx @returns {Promise<ChosenRoute>} */
-export async function routeInUse(ctx) {
-  const { provider, model } = await chosenRoute(ctx)
-  const info = await modelInfo(ctx, { provider, model }).catch(() => undefined)
+/**
+ * Where a conversation's images go, and what would stop them. Settings has no conversation, and so no `chat`.
+ * @param {Context} ctx
+ * @param {Route | undefined} chat
+ * @param {CheckPaste} checkPaste
+ * @returns {Promise<PickerStatus>}
+ */
+export async function pickerStatus(ctx, chat, checkPaste) {
+  const route = await chosenRoute(ctx, chat ?? defaultChat(ctx))
+  const chatSees = chat && !(await modelInfo(ctx, chat).then(isTextOnly, () => true))
   return {
-    provider,
-    model,
-    providerName: ctx.llm.listProviders().find(({ id }) => id === provider)?.name || provider,
-    name: info?.name || model,
-    problem: provider ? await routeProblem(ctx, { provider, model }) : 'NOT_CHOSEN',
+    route: route.provider ? await withNames(ctx, route) : undefined,
+    seeingChat: chatSees ? await withNames(ctx, chat) : undefined,
+    problems: await problemsWith(ctx, route, checkPaste),
   }
 }
 
-/** Every provider, with its models that take images. @param {Context} ctx @returns {Promise<ImageRoutes>} */
+/** @param {Context} ctx @param {Route} route @param {CheckPaste} checkPaste @returns {Promise<PageFailure[]>} */
+async function problemsWith(ctx, route, checkPaste) {
+  const file = { detail: choicesFile(ctx) }
+  if (readChoices(ctx).damaged) return [{ code: 'CHOICES_DAMAGED', values: file }]
+
+  const problems = []
+  const { on, admitted } = await checkPaste(false)
+  if (!admitted && hasCommand(ctx)) {
+    const command = commandFor(ctx, 'install', ...(on ? ['--restart'] : []))
+    problems.push({ code: 'PASTE_NEEDS_INSTALL', values: { detail: command.replaceAll('`', '') } })
+  } else if (!admitted) problems.push(on ? { code: 'PASTE_REFUSED' } : { code: 'PASTE_OFF', values: file })
+
+  const problem = await routeProblem(ctx, route)
+  const code = problem ?? (await lastFailure(ctx, route))
+  return code ? [...problems, { code, ofLastLook: !problem }] : problems
+}
+
+/** @param {Context} ctx @param {Route} route @returns {Promise<NamedRoute>} */
+async function withNames(ctx, { provider, model }) {
+  const info = await modelInfo(ctx, { provider, model }).catch(() => undefined)
+  const providerName = ctx.llm.listProviders().find(({ id }) => id === provider)?.name || provider
+  return { provider, model, providerName, name: info?.name || model || providerName }
+}
+
+/** @param {Context} ctx @returns {Promise<ImageRoutes>} */
 export async function imageRoutes(ctx) {
   const providers = ctx.llm.listProviders().map(async ({ id, name }) => {
-    const [models, key] = await Promise.all([imageModels(ctx, id), routeKey(ctx, id)])
-    return {
-      id,
-      name: name || id,
-      lacksKey: key !== undefined && !key.value,
-      models: models.map((model) => ({ id: model.id, name: model.name || model.id })),
-    }
+    const models = (await imageModels(ctx, id)).map((model) => ({ id: model.id, name: model.name || model.id }))
+    return { id, name: name || id, problem: await credentialProblem(ctx, id), models }
   })
   // The release that moved settings into the profile's patch also gave its Models page a box for image input.
   const file = ctx.get('settings')?.documentPath
@@ -40,30 +59,13 @@ export async function imageRoutes(ctx) {
   return { providers: await Promise.all(providers), markInFile }
 }
 
-/** @param {Context} ctx @param {{provider?: unknown, model?: unknown}} route */
+/** @param {Context} ctx @param {PagePayload} payload @returns {Promise<PageMethods['pick']>} */
 export async function pick(ctx, { provider, model }) {
-  const isRoute = typeof provider === 'string' && typeof model === 'string'
-  if (!isRoute || !(await modelInfo(ctx, { provider, model }).then(takesImages, () => false)))
-    throw new Failure('NOT_OFFERED', 'DSH has no such model that declares image input.')
-
-  // Nothing is awaited between reading and writing, so two picks cannot interleave.
-  const file = choicesFile(ctx)
-  const choices = { ...storedChoices(file), provider, model, named: true }
-  try {
-    replaceFile(file, `${JSON.stringify(choices, null, 2)}\n`)
-  } catch {
-    throw new Failure('CHOICES_NOT_SAVED', `${file} cannot be written.`)
-  }
-  return routeInUse(ctx)
-}
-
-/** Unlike readChoices, it adds no defaults and does not forgive damage. @param {string} file @returns {object} */
-function storedChoices(file) {
-  try {
-    const choices = JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file)))
-    if (choices.format === FORMAT) return choices
-  } catch (error) {
-    if (/** @type {NodeJS.ErrnoException} */ (error).code === 'ENOENT') return { format: FORMAT }
-  }
-  throw new Failure('CHOICES_UNREADABLE', 'The choices file is damaged, or was written by a newer dsh-patcher.')
+  const isOffered =
+    typeof provider === 'string' &&
+    typeof model === 'string' &&
+    (await modelInfo(ctx, { provider, model }).then(takesImages, () => false))
+  if (!isOffered) return { refusal: { code: 'NOT_OFFERED' } }
+  const code = saveRoute(ctx, { provider, model })
+  return { refusal: code && { code, values: { detail: choicesFile(ctx) } } }
 }

@@ -1,35 +1,56 @@
-// The server side of the page: its modules, and two channels of DSH's own connection, behind the same checks.
+// Serves the page's modules, and answers its calls on two channels of DSH's connection, behind DSH's own checks.
 
 import { readdirSync, readFileSync } from 'node:fs'
-import { Failure } from '../host/failure.js'
+import { messageOf } from '../host/failure.js'
+import { defaultChat } from '../host/route.js'
+import { testLook } from '../model/test-look.js'
+import { runningCall } from '../tool/tool.js'
 import { listLooks, readLookImage } from './looks.js'
-import { imageRoutes, pick, routeInUse } from './routes.js'
+import { imageRoutes, pick, pickerStatus } from './routes.js'
 
 const ID = 'dsh-patcher-vision'
-const BROWSER = new URL('browser/', import.meta.url)
-// Read with this module: an upgrade removes this build's folder while DSH still runs it.
-const FILES = readdirSync(BROWSER).map((name) => ({ name, content: readFileSync(new URL(name, BROWSER)) }))
+const LIB = new URL('../', import.meta.url)
+const PATHS = [...readdirSync(new URL('page/browser', LIB)).map((name) => `page/browser/${name}`), 'host/formats.js']
+// Read at load, because an upgrade removes this build's folder while DSH still runs it.
+const FILES = PATHS.map((path) => ({ path, content: readFileSync(new URL(path, LIB)) }))
 
-/** In a profile with no web server this waits, and holds nothing up. @param {Context} ctx */
-export function servePage(ctx) {
+/**
+ * In a profile with no web server, this does nothing.
+ * @param {Context} ctx
+ * @param {CheckPaste} checkPaste
+ */
+export function servePage(ctx, checkPaste) {
+  const picker = channel({
+    chosen: ({ chat }) => pickerStatus(ctx, chat, checkPaste),
+    routes: () => imageRoutes(ctx),
+    pick: (route) => pick(ctx, route),
+    test: ({ chat }, signal) => testLook(ctx, { chat: chat ?? defaultChat(ctx), signal }),
+  })
+  const looks = channel({
+    list: ({ sessionId = '' }) => listLooks(ctx, sessionId),
+    image: ({ sessionId = '', id }) => readLookImage(ctx, sessionId, id),
+    running: async ({ sessionId = '', callId = '' }) => ({ evidence: runningCall(sessionId, callId) }),
+  })
   ctx.inject(['connection', 'webServer'], (scope) => {
-    const webServer = scope.get('webServer')
+    const webServer = /** @type {Services['webServer']} */ (scope.get('webServer'))
     for (const file of FILES) scope.effect(() => webServer.register(fileRoute(file)))
 
     // From 0.1.5 rpc.handle uses a web server that it has not injected, and throws unless its caller's context has one.
-    const { rpc } = /** @type {any} */ (scope).extend({ webServer }).get('connection')
+    const rpc = scope.extend({ webServer }).get('connection')?.rpc
     // Releases with no login take settings from loopback only, and show conversations to every trusted host.
-    rpc?.handle(`/${ID}`, channel(ctx, { chosen: routeInUse, routes: imageRoutes, pick }), { authority: 'loopback' })
-    rpc?.handle(`/${ID}-looks`, channel(ctx, { list: listLooks, image: readLookImage }), { authority: 'trusted-host' })
+    rpc?.handle(`/${ID}`, picker, { authority: 'loopback' })
+    rpc?.handle(`/${ID}-looks`, looks, { authority: 'trusted-host' })
   })
 }
 
-/** It is the plugin's own source, so it needs no login. @param {{name: string, content: Buffer}} file */
-function fileRoute({ name, content }) {
-  const type = name.endsWith('.css') ? 'text/css' : 'text/javascript'
+/** @param {{path: string, content: Buffer}} file */
+function fileRoute({ path, content }) {
+  const type = path.endsWith('.css') ? 'text/css' : 'text/javascript'
   return {
     kind: 'exact',
-    path: `/${ID}-browser/${name}`,
+    path: `/${ID}-browser/${path}`,
+    // This is the plugin's public source. From 0.2.2 a route needs a login unless it says so; earlier releases ignore it.
+    auth: 'anonymous',
     /** @param {unknown} _ @param {import('node:http').ServerResponse} response */
     handler(_, response) {
       response.writeHead(200, { 'content-type': `${type}; charset=utf-8`, 'cache-control': 'no-cache' })
@@ -38,17 +59,18 @@ function fileRoute({ name, content }) {
   }
 }
 
-/** @param {Context} ctx @param {Record<string, (ctx: Context, payload: any) => Promise<unknown>>} methods */
-function channel(ctx, methods) {
-  /** @param {string} method @param {unknown} payload */
-  return async (method, payload) => {
+/** @param {{[M in keyof PageMethods]?: (payload: PagePayload, signal?: AbortSignal) => Promise<PageMethods[M]>}} methods */
+function channel(methods) {
+  const byName = new Map(Object.entries(methods))
+  /** @param {string} name @param {PagePayload | null} payload @param {AbortSignal} [signal] */
+  return async (name, payload, signal) => {
     try {
-      if (!Object.hasOwn(methods, method)) throw new Failure('NO_SUCH_METHOD', `There is no method ${method}.`)
-      return { ok: true, value: await methods[method](ctx, payload ?? {}) }
+      const method = byName.get(name)
+      if (!method) throw new Error(`There is no method ${name}.`)
+      return { ok: true, value: await method(payload ?? {}, signal) }
     } catch (error) {
-      // The oldest page accepts only DSH's own codes, so ours travels as the message. The page has the words for it.
-      const message = error instanceof Failure ? error.code : 'FAILED'
-      return { ok: false, error: { code: 'bad-request', message, details: { issues: [] } } }
+      // The oldest page accepts only DSH's own error codes.
+      return { ok: false, error: { code: 'bad-request', message: messageOf(error), details: { issues: [] } } }
     }
   }
 }

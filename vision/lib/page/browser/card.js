@@ -1,56 +1,65 @@
-// The card of one look: a line when closed, and the images, the question and the answer when open.
+// The card of one call: a line when closed, and the images, the questions and the answer when open.
 
+import { readCall } from './call.js'
 import { h, primitives, React, t } from './host.js'
 import { Images } from './images.js'
-import { icon, Markdown, Problem } from './parts.js'
-import { descriptionIn, numbered, readCall } from './read.js'
-import { hasWords } from './words.js'
+import { Measurement } from './measurement.js'
+import { exactText, icon, label, Problem } from './parts.js'
+import { useServer } from './rpc.js'
+import { asText } from './words.js'
 
 /** @param {{block: CallBlock, sessionId: string, startsOpen?: boolean}} props */
 export function Card({ block, sessionId, startsOpen }) {
-  const call = readCall(block)
-  const { evidence, state, question } = call
-  const gist = question || t(call.task)
-  const status = state === 'answered' ? evidence?.model : t(state)
+  const { state, names, evidence: stored } = readCall(block)
+  const enabled = state === 'looking'
+  const running = useServer('running', { sessionId, callId: block.callId }, { enabled, poll: true })
+  const evidence = (enabled && running.value?.evidence) || stored
+  const { images, comparison, model } = evidence
+  const heading = [evidence.questions.join(' ') || t(evidence.task), model, state === 'answered' ? '' : t(state)]
   return h(
     Frame,
-    { gist, status, failed: state === 'failed', startsOpen },
-    evidence && h(Images, { evidence, sessionId }),
+    { heading, failed: state === 'failed', startsOpen },
+    !comparison?.differences.length && h(Images, { key: state, images, sessionId }),
     h(
       'div',
       { className: 'dpv-sections' },
-      section('question', plain(question)),
-      state === 'answered' && answerOf(call),
-      state === 'failed' && failureOf(call),
-      state === 'stopped' && section('stopped', plain(t('stoppedHint'))),
-      evidence && h('div', { className: 'dpv-label dpv-cost' }, costOf(evidence)),
+      images.length < names.length && section('askedAbout', exactText(names.join('\n'))),
+      evidence.task === 'measure' && h(Measurement, { key: state, evidence, sessionId }),
+      ...answerSections(evidence),
+      state === 'failed' && section('failed', failureOf(evidence)),
+      state === 'stopped' && section('stopped', exactText(t('stoppedHint'))),
+      section('files', copyable(images.flatMap(({ file }) => file ?? []).join('\n'))),
+      section('notes', exactText(evidence.notes.map((note) => t(note.code, asText(note))).join('\n'))),
+      label(costOf(evidence)),
     ),
   )
 }
 
-/** In describe mode there is no call: the stored text stands in for the image. @param {{look: Description, sessionId: string}} props */
+/**
+ * In describe mode there is no call: a stored description stands in for the image.
+ * @param {{look: DescribedImage, sessionId: string}} props
+ */
 export function DescriptionCard({ look: { image, description }, sessionId }) {
   const images = [{ id: image.attachmentId, label: image.name ?? '', attached: true }]
-  const text = description ? markdown(descriptionIn(description)) : plain(t('notDescribedHint'))
+  const text = description ? copyable(description.text) : exactText(t('notDescribed'))
   return h(
     Frame,
-    { gist: t('describeMode'), status: description ? '' : t('notDescribed'), startsOpen: true },
-    h(Images, { evidence: { images }, sessionId }),
-    h('div', { className: 'dpv-sections' }, section('description', text)),
+    { heading: [t('describeMode')], startsOpen: true },
+    h(Images, { images, sessionId }),
+    h(
+      'div',
+      { className: 'dpv-sections' },
+      section('description', text),
+      (description?.cutOff || description?.mayBeCutOff) && label(t('MAY_BE_CUT_OFF')),
+    ),
   )
 }
 
-/** @param {{gist: string, status?: string, failed?: boolean, startsOpen?: boolean, children?: unknown}} props */
-function Frame({ gist, status, failed, startsOpen = false, children }) {
+/** @param {{heading: string[], failed?: boolean, startsOpen?: boolean, children?: ReactNode}} props */
+function Frame({ heading, failed, startsOpen = false, children }) {
   const [open, setOpen] = React.useState(startsOpen)
-  const collapsedContent = h(
-    React.Fragment,
-    null,
-    h('span', { className: 'dpv-dot' }),
-    h('span', { className: 'dpv-gist dpv-line' }, gist),
-    status && h('span', { className: 'dpv-dot' }),
-    h('span', { className: `dpv-status dpv-line ${failed ? 'dpv-error' : ''}`, title: status }, status),
-  )
+  const parts = heading.filter(Boolean).map((text) => h('span', { className: 'dpv-line', title: text }, text))
+  const collapsedContent = h('span', { className: 'dpv-heading', 'data-failed': failed }, ...parts)
   const row = { icon: icon('eye'), title: t('vision'), collapsedContent, open, onToggle: () => setOpen(!open) }
   return h(
     primitives.DisclosureRow,
@@ -59,55 +68,64 @@ function Frame({ gist, status, failed, startsOpen = false, children }) {
   )
 }
 
-/** Before 0.2.1, a call from inside a program leaves only its text. @param {CardCall} call */
-function answerOf({ evidence, text }) {
-  if (!evidence) return section('answer', markdown(text))
-  const { answer, notes } = evidence
-  const reading = evidence.measured ? undefined : evidence.reading // a reading leaves out what was measured
-  return h(
-    React.Fragment,
-    null,
-    reading && section('summary', markdown(reading.summary)),
-    section('answer', markdown(reading ? numbered(reading.answers) : answer)),
-    reading && section('text', plain(reading.text || t('none'))),
-    reading && section('uncertainties', plain(reading.uncertainties.join('\n') || t('none'))),
-    section('notes', plain(notes.join('\n'))),
-  )
+/**
+ * Each answer stands under its own question, unless their counts differ: pairing them would then be a guess.
+ * @param {Evidence} evidence
+ */
+function answerSections({ questions, answer, reading, failure }) {
+  const answers = reading?.answers ?? [failure?.code === 'TRUNCATED' ? failure.values.partial : answer]
+  const asked = questions.map((question, index) => section('question', exactText(question), questions.length, index))
+  const given = answers.map((text, index) => section('answer', copyable(text), answers.length, index))
+  const isPaired = asked.length === given.length
+  const exchange = isPaired ? asked.flatMap((question, index) => [question, given[index]]) : [...asked, ...given]
+  if (!reading) return exchange
+  return [
+    section('summary', copyable(reading.summary)),
+    ...exchange,
+    section('textFound', copyable(reading.text)),
+    section('uncertainties', exactText(reading.uncertainties.join('\n'))),
+  ]
 }
 
-/** The stored text speaks to the model, in English. Its code gives the words for the person. @param {CardCall} call */
-function failureOf({ code, said, text }) {
-  if (!hasWords(code)) return h(React.Fragment, null, section('failed', plain(text)), section('said', plain(said)))
-  return h(
-    React.Fragment,
-    null,
-    section('failed', h(Problem, { code })),
-    section('said', plain(said)),
-    h('details', null, h('summary', { className: 'dpv-label' }, t('toldModel')), plain(text)),
-  )
+/**
+ * Earlier releases, and DSH when it refuses a call itself, leave English text in place of data.
+ * @param {Evidence} evidence
+ */
+function failureOf({ failure, legacy }) {
+  if (failure) return h(Problem, { failure })
+  const { code, text, said } = legacy?.failure ?? {}
+  return code ? h(Problem, { failure: { code, values: { detail: text, said } } }) : exactText(text)
 }
 
 /** @param {Evidence} evidence */
-function costOf({ durationMs, usage, measured, model }) {
+function costOf({ durationMs, usage, task, model }) {
   const parts = []
   if (durationMs !== undefined) parts.push(t('seconds', { seconds: Math.max(durationMs / 1000, 0.1).toFixed(1) }))
   if (usage)
-    parts.push(t('tokens', { input: usage.inputTokens.toLocaleString(), output: usage.outputTokens.toLocaleString() }))
-  if (measured && !model) parts.push(t('noModel'))
+    parts.push(t('tokens', { in: usage.inputTokens.toLocaleString(), out: usage.outputTokens.toLocaleString() }))
+  if (durationMs !== undefined && task === 'measure' && !model) parts.push(t('noModel'))
   return parts.join(' · ')
 }
 
-/** Nothing, if there is no content. @param {Word} title @param {unknown} content */
-function section(title, content) {
-  return content && h('section', { 'aria-label': t(title) }, h('div', { className: 'dpv-label' }, t(title)), content)
-}
-
-/** @param {string | undefined} text */
-function plain(text) {
-  return text && h('div', { className: 'dpv-text' }, text)
+/**
+ * A titled block, or nothing if it has no content. One of several is numbered.
+ * @param {Word} word
+ * @param {ReactNode} content
+ */
+function section(word, content, count = 1, index = 0) {
+  const title = count > 1 ? `${t(word)} ${index + 1}` : t(word)
+  return content && h('section', { 'aria-label': title }, label(title), content)
 }
 
 /** @param {string} text */
-function markdown(text) {
-  return text && h(Markdown, { text })
+function copyable(text) {
+  return text && h('div', { className: 'dpv-copyable' }, exactText(text), h(CopyButton, { text }))
+}
+
+/** @param {{text: string}} props */
+function CopyButton({ text }) {
+  const [copied, setCopied] = React.useState(false)
+  const title = t(copied ? 'copied' : 'copy')
+  const events = { onClick: () => primitives.writeClipboard(text).then(setCopied), onBlur: () => setCopied(false) }
+  return h('button', { type: 'button', title, 'aria-label': title, ...events }, icon(copied ? 'check' : 'copy'))
 }

@@ -1,106 +1,77 @@
-// A look's images as the model saw them, with a measure call's differences outlined.
+// A call's images as the vision model got them. Each is loaded once it is in view, and can be enlarged.
 
-import { callLooks, h, React, t } from './host.js'
-import { action, Dialog } from './parts.js'
+import { h, React, t } from './host.js'
+import { button, Dialog, label } from './parts.js'
+import { useServer } from './rpc.js'
 
-/** The share of a thumbnail that a difference's number covers. */
-const NEAR = 0.04
+/** @param {{images: EvidenceImage[], sessionId: string}} props */
+export function Images({ images, sessionId }) {
+  const figures = images.map((image, index) => figure(image, t('image', { number: index + 1 }), sessionId))
+  return images.length > 0 && h('div', { className: 'dpv-images' }, ...figures)
+}
 
-/** @param {{evidence: Pick<Evidence, 'images' | 'measured' | 'differences'>, sessionId: string}} props */
-export function Images({ evidence: { images, measured, differences = [] }, sessionId }) {
-  const figures = images.map((image, index) => {
-    const name = t('image', { number: index + 1 })
-    const boxes = differences.map(({ box, otherBox }) => (index === 0 ? box : otherBox))
-    const outlines = measured && outlinesOf(image, boxes)
-    const ids = shownIds(image)
-    const pictures = ids.map((id, tile) => {
-      const title = ids.length > 1 ? t('tile', { name, tile: tile + 1, tiles: ids.length }) : name
-      return h(Picture, { key: tile, id, sessionId, title, outlines })
-    })
-    return h(
-      'figure',
-      { key: index },
-      h('div', { className: 'dpv-tiles' }, pictures),
-      h(
-        'figcaption',
-        { className: 'dpv-label' },
-        h('b', null, name),
-        h('span', { className: 'dpv-line', title: image.label }, image.label),
-      ),
-      image.region && h('div', { className: 'dpv-label' }, t('region', { box: image.region.join(', ') })),
-      ids.length > 1 && h('div', { className: 'dpv-label' }, t('tiles', { tiles: ids.length })),
-    )
+/**
+ * An image, or its tiles, with a caption. If nothing was sent, the conversation's own copy is shown.
+ * @param {Partial<EvidenceImage>} image
+ * @param {string} name
+ * @param {string} sessionId
+ */
+export function figure({ id = '', label: source, attached, shown = [], region }, name, sessionId) {
+  const ids = shown.length === 0 && attached ? [id] : shown.map((ref) => ref.attachmentId)
+  const thumbnails = ids.map((id, index) => {
+    const title = ids.length > 1 ? t('tile', { name, tile: index + 1, tiles: ids.length }) : name
+    return h(Thumbnail, { key: `${index} ${id}`, id, sessionId, title })
   })
-  return h('div', { className: `dpv-images ${images.length > 1 ? 'dpv-several' : ''}` }, figures)
+  const caption = [h('b', null, name), h('span', { className: 'dpv-line', title: source }, source)]
+  return h(
+    'figure',
+    null,
+    h('div', { className: 'dpv-tiles' }, thumbnails),
+    h('figcaption', { className: 'dpv-label' }, ...caption),
+    region && label(t('region', { box: region.join(', ') })),
+  )
 }
 
-/** Without a record of what was shown, there is only the conversation's own copy. @param {EvidenceImage} image */
-function shownIds({ id, attached, shown }) {
-  if (shown?.length) return shown.map((ref) => ref.attachmentId)
-  return attached ? [id] : []
-}
-
-/** Placed in percent, since the copy may be scaled. @param {EvidenceImage} image @param {Box[]} boxes */
-function outlinesOf({ width = 1, height = 1, region }, boxes) {
-  /** @param {Box} box */
-  const place = ([x, y, across, down]) => ({
-    left: `${(100 * x) / width}%`,
-    top: `${(100 * y) / height}%`,
-    width: `${(100 * across) / width}%`,
-    height: `${(100 * down) / height}%`,
-  })
-  /** Numbers at one corner go below each other. @param {Box} box @param {number} index */
-  function outline(box, index) {
-    const isNear = (/** @type {Box} */ [x, y]) => Math.hypot(x - box[0], y - box[1]) < NEAR * Math.max(width, height)
-    const style = { '--dpv-above': boxes.slice(0, index).filter(isNear).length }
-    return h('span', { key: index, className: 'dpv-box', style: place(box) }, h('span', { style }, index + 1))
-  }
-  return [region && h('span', { key: 'region', className: 'dpv-region', style: place(region) }), ...boxes.map(outline)]
-}
-
-/** @param {{id: string, sessionId: string, title: string, outlines: unknown}} props */
-function Picture({ id, sessionId, title, outlines }) {
-  const holder = React.useRef(/** @type {HTMLElement | null} */ (null))
-  const { value: src, problem } = useImageOnceSeen(holder, sessionId, id)
+/** @param {{id: string, sessionId: string, title: string}} props */
+function Thumbnail({ id, sessionId, title }) {
+  const { ref, src, failure } = useImage(sessionId, id)
   const [enlarged, setEnlarged] = React.useState(false)
-  const drawn = h('span', { className: 'dpv-drawn' }, h('img', { src, alt: title }), outlines)
-  const enlarge = {
-    title: t('enlarge', { title }),
-    'aria-label': t('enlarge', { title }),
-    onClick: () => setEnlarged(true),
-  }
+  const image = h('img', { src, alt: title })
+  const enlarge = { type: 'button', 'aria-label': t('enlarge', { title }), onClick: () => setEnlarged(true) }
   return h(
     'div',
-    { ref: holder, className: 'dpv-picture' },
-    src && h('button', { type: 'button', ...enlarge }, drawn),
-    problem && h('span', { className: 'dpv-label' }, t(problem === 'REMOVED' ? problem : 'imageNotLoaded')),
-    enlarged && h(Enlarged, { title, onClose: () => setEnlarged(false) }, drawn),
+    { ref, className: 'dpv-picture' },
+    src && h('button', enlarge, image),
+    failure && label(t('imageNotLoaded')),
+    enlarged && h(Enlarged, { title, onClose: () => setEnlarged(false) }, image),
   )
 }
 
-/** @param {{title: string, onClose: () => void, children?: unknown}} props */
+/** @param {{title: string, onClose: () => void, children?: ReactNode}} props */
 function Enlarged({ title, onClose, children }) {
   const [fitted, setFitted] = React.useState(true)
-  const toggle = () => setFitted(!fitted)
+  const toggle = button(fitted ? 'actualSize' : 'fit', () => setFitted(!fitted))
   return h(
     Dialog,
-    { label: title, className: 'dpv-enlarged', onClose },
-    h('header', null, h('span', null, title), action(fitted ? 'actualSize' : 'fit', toggle), action('close', onClose)),
-    h('div', { className: `dpv-stage ${fitted ? 'dpv-fitted' : ''}`, tabIndex: 0 }, children),
+    { name: title, className: 'dpv-enlarged', onClose },
+    h('header', null, h('span', null, title), toggle, button('close', onClose)),
+    h('div', { className: 'dpv-stage', 'data-fitted': fitted, tabIndex: 0 }, children),
   )
 }
 
-/** Evidence may list hundreds. @param {{current: HTMLElement | null}} holder @param {string} sessionId @param {string} id */
-function useImageOnceSeen(holder, sessionId, id) {
-  const [reply, setReply] = React.useState(/** @type {Reply} */ ({}))
+/**
+ * Loads an image when the element that gets `ref` scrolls into view. The Evidence view may list hundreds.
+ * @param {string} sessionId
+ * @param {string | undefined} id
+ */
+export function useImage(sessionId, id) {
+  const ref = React.useRef(/** @type {HTMLElement | null} */ (null))
+  const [seen, setSeen] = React.useState(false)
   React.useEffect(() => {
-    const observer = new IntersectionObserver((entries) => {
-      if (!entries.some((entry) => entry.isIntersecting)) return
-      observer.disconnect()
-      callLooks('image', { sessionId, id }).then(setReply)
-    })
-    if (holder.current) observer.observe(holder.current)
+    const observer = new IntersectionObserver((entries) => entries.some((each) => each.isIntersecting) && setSeen(true))
+    if (ref.current) observer.observe(ref.current)
     return () => observer.disconnect()
-  }, [sessionId, id])
-  return reply
+  }, [])
+  const { value, failure } = useServer('image', { sessionId, id }, { enabled: seen })
+  return { ref, src: value, failure }
 }

@@ -1,81 +1,90 @@
 // The button that names the vision model, beside DSH's model selector and in its settings.
 
-import { callPicker, h, ID, React, t } from './host.js'
+import { h, ID, page, React, t } from './host.js'
 import { Menu } from './menu.js'
-import { icon, Problem } from './parts.js'
+import { icon, label, Problem } from './parts.js'
+import { useServer } from './rpc.js'
+import { failureWord } from './words-failures.js'
 
-/** The route changes in the other picker, on DSH's Models page, in other tabs and in a terminal. */
-const MAY_HAVE_CHANGED = [ID, 'focus', 'click']
-const SETTLE_MS = 300
+/** Time for a click's own work, such as saving a key, before the server is asked again. */
+const DEBOUNCE_MS = 300
 
-export function Picker() {
-  const { chosen, problem } = useChosen()
-  return chosen ? h(Button, { chosen, problem }) : null
+/** @param {SessionProps} props */
+export function ComposerPicker({ sessionId, useSession }) {
+  const chat = useChatRoute(sessionId)
+  const running = useSession((session) => session.running)
+  const status = useStatus(chat, running)
+  return status && h(PickerButton, { status, chat })
 }
 
-export function PickerSetting() {
-  const { chosen, problem } = useChosen()
+export function SettingsPicker() {
+  const status = useStatus()
   return h(
     'div',
     { className: 'dpv-setting' },
-    h('div', null, t('route'), h('div', { className: 'dpv-label' }, t('routeHint'))),
-    chosen && h(Button, { chosen, problem }),
-    problem && h(Problem, { code: problem }),
+    h('div', null, t('route'), label(t('routeHint'))),
+    status && h(PickerButton, { status }),
+    status?.problems.map((failure) => h(Problem, { key: failure.code, failure })),
   )
 }
 
-/** @param {{chosen: ChosenRoute, problem?: Word}} props */
-function Button({ chosen, problem }) {
+/** @param {{status: PickerStatus, chat?: Route}} props */
+function PickerButton({ status, chat }) {
   const [anchor, setAnchor] = React.useState(/** @type {HTMLElement | null} */ (null))
-  const name = chosen.provider ? `${chosen.providerName} / ${chosen.name}` : t('notChosen')
-  const label = `${t('route')}: ${name}`
-  const title = problem ? `${label}\n${t(problem)}` : label
-  const button = {
+  const { route, seeingChat } = status
+  const problems = seeingChat ? [] : status.problems.map((failure) => t(failureWord(failure)))
+  const destination = route ? `${route.providerName} / ${route.name}` : t('notChosen')
+  const title = [`${t('route')}: ${seeingChat ? t('chatSees') : destination}`, ...problems].join('\n')
+  const props = {
     type: 'button',
-    className: `dpv-button ${problem ? 'dpv-warns' : ''}`,
+    className: `dpv-button ${problems.length > 0 ? 'dpv-warns' : ''}`,
     title,
     'aria-label': title,
     'aria-haspopup': 'dialog',
     'aria-expanded': anchor !== null,
     onClick: (/** @type {{currentTarget: HTMLElement}} */ event) => setAnchor(event.currentTarget),
   }
-  const text = h('span', { className: 'dpv-line' }, problem === 'REMOVED' ? t('reloadNeeded') : name)
+  const name = h('bdi', null, seeingChat ? t('chatModel') : (route?.name ?? t('notChosen')))
+  const content = [icon(problems.length > 0 ? 'warning' : 'eye'), h('span', { className: 'dpv-line' }, name)]
   return h(
     React.Fragment,
     null,
-    h('button', button, icon(problem ? 'warning' : 'eye'), text, icon('chevron')),
-    anchor && h(Menu, { anchor, chosen, name, problem, onClose: () => setAnchor(null) }),
+    h('button', props, ...content, icon('chevron')),
+    anchor && h(Menu, { anchor, status, chat, onClose: () => setAnchor(null) }),
   )
 }
 
-/** The last route that DSH named, and what is wrong with it or with the connection. */
-function useChosen() {
-  const [chosen, setChosen] = React.useState(/** @type {ChosenRoute | undefined} */ (undefined))
-  const [problem, setProblem] = React.useState(/** @type {Word | undefined} */ (undefined))
+/**
+ * The model that DSH's own selector shows for this conversation. Before the first message only the page knows it.
+ * @param {string} sessionId
+ */
+function useChatRoute(sessionId) {
+  // Only the root context may use the services that this one needs in turn, and they differ between releases.
+  const store = page.root.get('modelDirectories')?.directoryFor(sessionId).store
+  const subscribe = (/** @type {() => void} */ listener) => store?.subscribe(listener) ?? (() => {})
+  return React.useSyncExternalStore(subscribe, () => store?.getSnapshot().current) ?? undefined
+}
+
+/**
+ * Asks again after a pick, a turn, a click or a change of focus: the route may have changed on DSH's Models page, in
+ * another tab or in a terminal. It does not poll, since DSH may ask a provider for its models each time.
+ * @param {Route} [chat]
+ * @param {boolean} [running]
+ * @returns {PickerStatus | undefined}
+ */
+function useStatus(chat, running) {
+  const [events, countEvent] = React.useReducer((count) => count + 1, 0)
   React.useEffect(() => {
     let timer = 0
-    let latest = 0
-    async function refresh() {
-      const mine = ++latest
-      const reply = await callPicker('chosen')
-      if (mine !== latest) return
-      if (reply.value) setChosen(reply.value)
-      setProblem(reply.problem ?? reply.value.problem)
-    }
-    /** A click's own work, such as saving a key, comes first. @param {Event} event */
-    function refreshSoon(event) {
-      clearTimeout(timer)
-      timer = window.setTimeout(refresh, event.type === 'click' ? SETTLE_MS : 0)
-    }
-    refresh()
-    // While capturing, `focus` is that of the window and of every field, so it serves the keyboard too.
     const listening = new AbortController()
-    for (const type of MAY_HAVE_CHANGED)
-      addEventListener(type, refreshSoon, { capture: true, signal: listening.signal })
-    return () => {
-      listening.abort()
+    function debounce() {
       clearTimeout(timer)
+      timer = window.setTimeout(countEvent, DEBOUNCE_MS)
     }
+    addEventListener(ID, countEvent, { signal: listening.signal })
+    for (const type of ['focus', 'click']) addEventListener(type, debounce, { capture: true, signal: listening.signal })
+    return () => listening.abort()
   }, [])
-  return { chosen, problem }
+  const { value, failure } = useServer('chosen', { chat }, { revision: `${events} ${running}` })
+  return failure ? { ...value, problems: [failure] } : value
 }

@@ -1,0 +1,88 @@
+"""The page with calls that our earlier releases stored, and on a DSH with the changes that upstream has announced."""
+
+import io
+import re
+import subprocess
+import sys
+import tarfile
+
+import httpx
+from playwright.sync_api import expect
+
+from dsh_patcher.dsh.home import PLUGIN
+from dsh_patcher.rehearsal.scripted import Reply
+from dsh_patcher.rehearsal.stage import DEEPSEEK_ROUTE, VISION_ANSWER, Chat, follow_pointer, picture
+from tests import releases
+from tests.hosts.page.tab import boot, loaded_size, open_tab, section, thumbnails, unfold
+from tests.machine import write
+
+# As from DSH 0.2.2: a route needs a login unless it is declared anonymous. Here no login is ever accepted.
+LOGIN_BY_DEFAULT = f"""if (rawPath.startsWith("/{PLUGIN}-browser/") && route.auth !== "anonymous") {{
+    res.writeHead(401); res.end("unauthorized"); return
+}}
+"""
+
+
+def install_release(machine, commit):
+    archive = subprocess.run(["git", "archive", commit], cwd=releases.ROOT, capture_output=True, check=True).stdout
+    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+        files.extractall(folder := machine.folder / commit, filter="data")
+    command = [sys.executable, "-m", "dsh_patcher", "install", "--base-url", f"{machine.vision.url}/v1"]
+    releases.run(None, *command, env=machine.env, cwd=folder)
+
+
+def test_calls_that_earlier_releases_stored_still_open(browser, open_machine):
+    with open_machine(releases.NEWEST, "page") as dsh:
+        install_release(dsh, "cb0dd9c")
+        boot(dsh)
+        session = dsh.chat(DEEPSEEK_ROUTE).session
+        Chat(dsh, session).say(picture(), steps=(follow_pointer,))
+        Chat(dsh, session).call(image_path="gone.png")
+        dsh.dsh.stop()
+
+        install_release(dsh, "0340efe")
+        dsh.boot()
+        write(dsh.workspace / "a.png", picture("DSH 1"))
+        write(dsh.workspace / "b.png", picture("DSH 7"))
+        measuring = {"image_path": "a.png", "compare_with": ["b.png"], "measure": True, "question": "What differs?"}
+        told = Chat(dsh, session).call(**measuring)
+        dsh.vision.script = lambda _: Reply("A wrong key.", status=401)
+        Chat(dsh, session).call(**measuring)
+        dsh.dsh.stop()
+
+        dsh.run("install")
+        boot(dsh)
+        with open_tab(browser, dsh) as tab:
+            tab.page.get_by_role("treeitem", name=re.compile("Message")).click()
+            expect(tab.page.get_by_role("tab", name="Evidence")).to_be_visible()
+            expect(section(unfold(tab.last_card()), "Failed")).to_contain_text("refused the API key")
+            expect(tab.open_evidence()).to_have_count(4)
+            pasted, unreadable, measured, refused = tab.open_evidence().all()
+            expect(section(pasted, "Answer")).to_have_text(VISION_ANSWER)
+            assert loaded_size(thumbnails(pasted)) == [480, 240]
+            expect(section(unreadable, "Failed")).to_contain_text("gone.png")
+            difference = re.search(r"(?m)^1\. .*", told)[0]
+            expect(section(measured, "Measurement")).to_contain_text(difference)
+            expect(section(measured, "Answer")).to_have_text(VISION_ANSWER)
+            expect(thumbnails(measured)).to_have_count(2)
+            expect(section(refused, "Measurement")).to_contain_text(difference)
+            expect(section(refused, "Failed")).to_contain_text("A wrong key.")
+
+
+def test_with_no_plugins_tab_and_a_login_by_default_the_picker_is_a_section_of_settings(browser, open_machine):
+    with open_machine(releases.NEWEST, "next") as dsh:
+        [server] = dsh.installation.glob("node_modules/@deepseek-ai/**/dsh-host-webserver/lib/index.js")
+        dispatch = "await route.handler(req, res);"
+        assert server.read_text().count(dispatch) == 1
+        write(server, server.read_text().replace(dispatch, LOGIN_BY_DEFAULT + dispatch))
+        dsh.rows += [{"id": row, "disabled": True} for row in ("ui-settings-plugins", "ui-settings-plugin-inventory")]
+        dsh.install()
+        boot(dsh)
+        with httpx.Client(base_url=dsh.client.http.base_url, trust_env=False) as logged_out:
+            assert logged_out.get(f"/{PLUGIN}-browser/page/browser/main.js").status_code == 200
+        with open_tab(browser, dsh) as tab:
+            settings = tab.open_settings()
+            expect(settings.get_by_role("button", name="Built-in plugins")).to_have_count(0)
+            settings.get_by_role("button", name="Vision", exact=True).click()
+            settings.locator(tab.picker).click()
+            expect(tab.menu).to_contain_text("Images go tobailian / qwen3.8-max")
