@@ -49,6 +49,7 @@ interface EvidenceImage {
   file?: string
 }
 
+/** `scale` is between the pixels that were measured, which for a scaled paste are finer than `sizes`. */
 interface StoredComparison extends Omit<Comparison, 'landmarks'> {
   /** The most important ones. */
   differences: StoredDifference[]

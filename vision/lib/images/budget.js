@@ -14,14 +14,14 @@ const least = (...limits) => Math.min(...limits.map((limit) => limit ?? Infinity
 /** @param {Context} ctx @returns {boolean} false for early stores, which keep an image as it comes or refuse it */
 export const storeScales = (ctx) => typeof ctx.attachments.readImageRequest === 'function'
 
-/** @param {Context} ctx @param {number} [maxPixels] a further limit @returns {Budget} */
-export function storeBudget(ctx, maxPixels) {
+/** @param {Context} ctx @param {{pixels?: number, bytes?: number}} further limits @returns {Budget} */
+export function storeBudget(ctx, further = {}) {
   const { imageLimits: limits, normalizationPolicy: policy = {} } = ctx.attachments
   const side = least(MAX_SIDE, limits.maxImageDimension, policy.maxDimension)
-  const pixels = least(maxPixels, limits.maxImagePixels, policy.maxPixels)
+  const pixels = least(further.pixels, limits.maxImagePixels, policy.maxPixels)
   return {
     fits: ({ width, height }) => Math.max(width, height) <= side && width * height <= pixels,
-    imageBytes: least(limits.maxImageBytes, policy.maxBytes),
+    imageBytes: least(further.bytes, limits.maxImageBytes, policy.maxBytes),
     requestBytes: Infinity,
   }
 }
@@ -31,7 +31,7 @@ export function routeBudget(ctx, { provider, id }) {
   const { llm } = ctx
   const settings = routeSettings(ctx, provider) ?? {}
   const configured = storeScales(ctx) && !llm.imageRequestTarget ? configuredLimits(settings, id) : {}
-  const store = storeBudget(ctx, configured.pixels)
+  const store = storeBudget(ctx, configured)
   /** @param {Size} size @returns {ImageTarget} */
   const target = ({ width, height }) =>
     llm.imageRequestTarget?.(provider, id, { width, height, bytes: store.imageBytes }) ?? { width, height }
@@ -39,7 +39,7 @@ export function routeBudget(ctx, { provider, id }) {
   const base64 = least(MAX_REQUEST_BASE64, settings.maxRequestImageBytes, settings.maxInlineRequestImageBytes)
   return {
     fits: (size) => store.fits(size) && target(size).width >= size.width && target(size).height >= size.height,
-    imageBytes: least(store.imageBytes, configured.bytes, maxBytes, maxImageBytes, imageTargetBytes),
+    imageBytes: least(store.imageBytes, maxBytes, maxImageBytes, imageTargetBytes),
     requestBytes: base64 * BYTES_PER_BASE64,
   }
 }

@@ -1,6 +1,7 @@
 // Opens a picture: finds its best copy, and decides by the bytes that it is an image.
 
 import { Failure } from '../host/failure.js'
+import { MAX_SIDE, storeScales } from './budget.js'
 import { ENLARGED_SIDE, enlargement } from './geometry.js'
 import { readOriginal } from './originals.js'
 import { emptyCache, hostSharp } from './sharp.js'
@@ -38,7 +39,9 @@ async function pastedCopy(ctx, ref, label) {
   const stored = await ctx.attachments.readImage(ref).catch(() => undefined)
   if (!stored) throw new Failure('UNREADABLE', { cause: 'STORED_COPY', label })
   const source = await decode(ctx, stored.data, label)
-  if (ref.originalDimensions) source.notes.push({ code: 'NO_ORIGINAL', label, from: ref.originalDimensions, to: named })
+  // Early stores do not record that we scaled an image for them.
+  const isScaled = ref.originalDimensions || (!storeScales(ctx) && Math.max(ref.width, ref.height) === MAX_SIDE)
+  if (isScaled) source.notes.push({ code: 'NO_ORIGINAL', label, from: ref.originalDimensions, to: named })
   return source
 }
 

@@ -17,7 +17,12 @@ export async function withoutMetadata(ctx, data) {
   const { format, orientation = 1 } = await image.metadata()
   if (format === 'jpeg') return Buffer.concat([...jpegSegments(file, orientation)])
   if (format === 'png' && orientation === 1) return Buffer.concat([...pngChunks(file)])
-  return image.keepIccProfile().toFormat(format, { lossless: true }).toBuffer()
+  const isSimpleWebp = format === 'webp' && file.toString('latin1', 12, 16) !== 'VP8X' // one chunk, of pixels
+  if (isSimpleWebp) return file.subarray(0, 8 + file.readUInt32LE(4))
+  return image
+    .keepIccProfile()
+    .toFormat(format, format === 'webp' ? { lossless: true, effort: 0 } : {})
+    .toBuffer()
 }
 
 /** @param {Buffer} file */

@@ -25,7 +25,7 @@ export async function keepOriginal(ctx, ref, pasted) {
     const data = await withoutMetadata(ctx, pasted)
     // DSH gives two GIFs with the same first frame one id. Then neither is its original, and an empty file says so.
     const earlier = await readOriginal(ctx, ref)
-    const isAmbiguous = earlier && !(await samePixels(ctx, earlier, data))
+    const isAmbiguous = earlier && !earlier.equals(data) && !(await samePixels(ctx, earlier, data))
     replaceFile(pathOf(ctx, ref) + CLEAN, isAmbiguous ? '' : data)
     await rm(pathOf(ctx, ref), { force: true })
     dropOldest(folderOf(ctx))
@@ -57,15 +57,11 @@ export async function cleanOldOriginals(ctx) {
 
 /** @param {Context} ctx @param {Buffer} one @param {Buffer} other */
 async function samePixels(ctx, one, other) {
-  const pixels = async (/** @type {Buffer} */ file) =>
-    hostSharp(ctx)(file, { animated: true, autoOrient: true }).ensureAlpha().raw().toBuffer()
-  return (
-    one.equals(other) ||
-    Promise.all([one, other].map(pixels)).then(
-      ([a, b]) => a.equals(b),
-      () => false,
-    )
+  const decoding = [one, other].map(async (file) =>
+    hostSharp(ctx)(file, { animated: true, autoOrient: true }).ensureAlpha().raw().toBuffer(),
   )
+  const [first, second] = await Promise.all(decoding).catch(() => [one, other])
+  return first.equals(second)
 }
 
 /** @param {string} folder */

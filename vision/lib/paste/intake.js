@@ -1,4 +1,4 @@
-// Stands between DSH and its attachment store, so that large images can be pasted and later zoomed into.
+// Wraps DSH's attachment store, so that large images can be pasted and later zoomed into.
 
 import { behindProxy, wrap } from '../host/wrap.js'
 import { MAX_SIDE, storeScales } from '../images/budget.js'
@@ -29,8 +29,8 @@ export function enableIntake(ctx) {
 }
 
 /**
- * Early stores refuse a Retina screenshot, and keep a photo's position. Later ones scale and strip, and so do we.
- * What is stored is within the stock limits, so no conversation depends on the plugin or sends more than it could before.
+ * Scales a paste and removes its metadata for an early store, which refuses a Retina screenshot and keeps a GPS position.
+ * What is stored is within the store's own limits, so no conversation depends on the plugin.
  * @param {Context} ctx
  * @param {Attachments} store
  */
@@ -54,14 +54,12 @@ function shrinkOnTheWayIn(ctx, store) {
     if (Object.entries(over).some(([limit, isOver]) => isOver && limit in setByUser)) return image
 
     const tooLarge = over.maxImageDimension || over.maxImagePixels
-    const data = await withoutMetadata(ctx, image.data)
-    if (!tooLarge && source.isPlain && data.length <= stock.maxImageBytes) return { ...image, data }
+    if (!tooLarge && source.isPlain && image.data.length <= stock.maxImageBytes)
+      return { ...image, data: await withoutMetadata(ctx, image.data) }
     const limit = tooLarge ? Math.min(MAX_SIDE, maxImageDimension) : side
     const scaled = source.open().resize(limit, limit, { fit: 'inside' })
-    return {
-      ...image,
-      ...(await withPixels(ctx, source, undefined, () => encode(scaled, source, stock.maxImageBytes))),
-    }
+    const encoded = await withPixels(ctx, source, undefined, () => encode(scaled, source, stock.maxImageBytes))
+    return { ...image, ...encoded }
   }
 
   // An image is validated and then saved, and need be shrunk only once.

@@ -4,7 +4,6 @@ import { chmodSync } from 'node:fs'
 import { inHome } from '../host/choices.js'
 import { Failure, messageOf } from '../host/failure.js'
 import { replaceFile } from '../host/files.js'
-import { MAX_SIDE } from '../images/budget.js'
 import { withoutMetadata } from '../images/metadata.js'
 
 /** @param {Job} job @param {Source} source @param {Picture} picture @returns {Promise<string>} its path for the agent's shell */
@@ -21,9 +20,8 @@ export async function asFile({ ctx, evidence }, source, { id, label, ref }) {
   } catch (error) {
     throw new Failure('NOT_STORED', { detail: messageOf(error) })
   }
-  // DSH does not record that it recompressed an image, and early releases not that we scaled it.
-  const mayBeChanged = source.format !== 'png' || Math.max(ref.width, ref.height) === MAX_SIDE
-  if (!source.isOriginal && (ref.originalDimensions || mayBeChanged))
+  // DSH does not record that it recompressed an image, but it never does so as a PNG.
+  if (!source.isOriginal && (source.format !== 'png' || source.notes.some(({ code }) => code === 'NO_ORIGINAL')))
     evidence.notes.push({ code: 'NO_ORIGINAL', label, from: ref.originalDimensions, to: source.named })
   return path
 }

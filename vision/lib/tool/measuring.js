@@ -24,20 +24,16 @@ export async function measure(job, sources) {
     const { pictures, background } = decoded
     const box = region && zoomedPart(pictures[0], region).box
     evidence.notes.push(...sources.flatMap((source) => source.notes), ...background.notes)
-    const previews = pictures.map(async (picture, index) => {
+    for (const [index, picture] of pictures.entries())
       evidence.images[index].shown = [await storeOne(ctx, wholePart(picture), background)]
-    })
-    const measuring = async () => {
-      if (pictures.length === 1) evidence.colours = await inWorker('mainColours', decoded, box, exec.signal)
-      else
-        evidence.comparison = await toStore(job, await inWorker('compare', decoded, box, exec.signal), decoded, sources)
-    }
-    await Promise.all([...previews, measuring()])
+    if (pictures.length === 1) evidence.colours = await inWorker('mainColours', decoded, box, exec.signal)
+    else evidence.comparison = await compare(job, sources, decoded, box)
   })
 }
 
-/** @param {Job} job @param {Comparison} comparison @param {Decoded} decoded @param {Source[]} sources */
-async function toStore({ ctx, evidence }, { verdict, scale, approximate, differences }, decoded, sources) {
+/** @param {Job} job @param {Source[]} sources @param {Decoded} decoded @param {Box | undefined} region */
+async function compare({ ctx, exec, evidence }, sources, decoded, region) {
+  const { verdict, scale, approximate, differences } = await inWorker('compare', decoded, region, exec.signal)
   const { pictures, background } = decoded
   const listed = differences.slice(0, MOST_LINES)
   const reduction = sources[0].width / pictures[0].width
@@ -52,7 +48,7 @@ async function toStore({ ctx, evidence }, { verdict, scale, approximate, differe
     return { ...inNamedPixels(difference, pictures), closeUps }
   })
   return {
-    // Pictures that were shrunk to be compared may differ in pixels that were not.
+    // Pictures that were shrunk to be compared may still differ at full size.
     verdict: verdict === 'identical' && reduction > 1 ? 'same' : verdict,
     sizes: sources.map(({ named }) => named),
     scale,
@@ -88,14 +84,10 @@ function closeUp(source, [x, y, width, height], scale) {
 /** @param {Context} ctx @param {Part} part a close-up, or a whole image for the card @param {Background} background */
 async function storeOne(ctx, part, { colour }) {
   // A close-up is made before any route is known, so it fits the smallest default budget.
-  const { fits, imageBytes } = storeBudget(ctx, part.zoomed && DEEPSEEK.pixels)
+  const { fits, imageBytes } = storeBudget(ctx, part.zoomed && DEEPSEEK)
   const [, , width, height] = part.box
   const factor = part.zoomed ? enlargement({ width, height }, CLOSE_UP_SIDE) : 1
   const size = { width: width * factor, height: height * factor }
-  const options = {
-    background: colour,
-    maxBytes: Math.min(imageBytes, DEEPSEEK.bytes),
-    minSide: part.zoomed ? MIN_SIDE : 1,
-  }
+  const options = { background: colour, maxBytes: imageBytes, minSide: part.zoomed ? MIN_SIDE : 1 }
   return (await store(ctx, part, layout(size, fits, 1), options))[0]
 }
