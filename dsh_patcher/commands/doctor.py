@@ -116,7 +116,7 @@ def _live_call(site: Site, facts: Facts, obstacle: str) -> Finding:
     current = [status.pid for status in site.ask_running() if status.loaded and status.pid not in facts.due_restart]
     try:
         if current and can_create_in(site.home.reports):
-            look = live.look_in_running(site, current[0])
+            look = live.ask_for_look(site, site.home, current[0])
         elif obstacle:
             raise Refusal(f"{obstacle} Start it, or start it again, then run this from a terminal.")
         else:

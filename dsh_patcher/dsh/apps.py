@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 
@@ -71,6 +72,7 @@ def by_files(path: Path) -> App | None:
     return DESKTOP if ".app/Contents/" in path.as_posix() else None
 
 
+@cache
 def electron_resources(program: str) -> Path | None:
     """The resources folder of the Electron app that this program belongs to, whichever app that is."""
     bundle, is_macos, _ = program.partition(".app/Contents/")  # the outermost bundle: helpers have their own inside it

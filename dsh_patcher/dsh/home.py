@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from dsh_patcher.dsh import apps
 from dsh_patcher.files.locks import lock_for
 from dsh_patcher.refusal import Refusal
 
@@ -85,16 +84,9 @@ class Home:
         return [lock_for(self.settings), lock_for(self.manifest)]
 
     @property
-    def shared_plugin_dir(self) -> Path:
+    def plugin_dir(self) -> Path:
         """Every profile resolves a package's name from here, and no package manager writes here."""
         return self.root / "profiles" / "node_modules" / PLUGIN
-
-    @property
-    def plugin_dir(self) -> Path:
-        """Where install puts the plugin for this profile."""
-        if self.profile in apps.PROFILES_WITH_OWN_PLUGINS:
-            return self.profile_dir / "node_modules" / PLUGIN
-        return self.shared_plugin_dir
 
     @property
     def ours(self) -> Path:

@@ -4,7 +4,6 @@ import os
 import re
 import sys
 import time
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import pairwise, permutations
@@ -122,9 +121,10 @@ def of_home(found: list[Server], home: Path) -> list[Server]:
 def all_servers(pattern: str | None = None) -> list[Server]:
     """The DSH processes of every home."""
     found = []
-    for pid, program in _programs():
-        with suppress(psutil.Error, OSError):
-            if server := _matching(pid, pattern) if pattern else _dsh_in(pid, program):
+    for pid in psutil.pids():
+        with suppress(psutil.Error, OSError):  # psutil lets some of Windows' errors through
+            process = psutil.Process(pid)
+            if server := _matching(process, pattern) if pattern else _dsh_in(process):
                 found.append(server)
     extra = set()
     for parent, child in permutations(found, 2):
@@ -136,27 +136,19 @@ def all_servers(pattern: str | None = None) -> list[Server]:
     return [server for server in found if server.pid not in extra]
 
 
-def _programs() -> Iterator[tuple[int, str]]:
-    for process in psutil.process_iter():
-        with suppress(psutil.Error, OSError):  # psutil lets some of Windows' errors through
-            yield process.pid, process.exe()
-
-
-def _matching(pid: int, pattern: str) -> Server | None:
-    process = psutil.Process(pid)
-    if pid == os.getpid() or pattern not in " ".join(process.cmdline()):
+def _matching(process: psutil.Process, pattern: str) -> Server | None:
+    if process.pid == os.getpid() or pattern not in " ".join(process.cmdline()):
         return None
     server = _read(process)
     return server if _is_serving(server) or listening(process) else None
 
 
-def _dsh_in(pid: int, program: str) -> Server | None:
-    if Path(program).name.lower().startswith(_RUNTIMES):
-        server = _read(psutil.Process(pid))
-    elif apps.electron_resources(program) and listening(process := psutil.Process(pid)):
-        server = _read(process)
-    else:
+def _dsh_in(process: psutil.Process) -> Server | None:
+    program = process.exe()
+    is_runtime = os.path.basename(program).lower().startswith(_RUNTIMES)  # noqa: PTH119
+    if not (is_runtime or (program and apps.electron_resources(program) and listening(process))):
         return None
+    server = _read(process)
     if server.host:
         return server if _is_serving(server) else None
     # An upgrade can take the entry file away from under a running DSH.

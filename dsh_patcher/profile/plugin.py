@@ -1,12 +1,11 @@
 """Copies the plugin into a home and mounts it in a profile."""
 
-import re
 import zlib
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from dsh_patcher import DATA
+from dsh_patcher.dsh.apps import PROFILES_WITH_OWN_PLUGINS
 from dsh_patcher.dsh.home import PLUGIN, Home
 from dsh_patcher.dsh.host import read_manifest, resolve_package
 from dsh_patcher.files.access import is_link
@@ -17,18 +16,13 @@ from dsh_patcher.files.yamltree import JS_EXPRESSION
 from dsh_patcher.profile.config import Config
 from dsh_patcher.refusal import Refusal
 
-# These register deepseek_vision too, and a tool registered twice stops the boot.
-_SAME_TOOL = re.compile(r"dsh-design-qa|dsh-deepseek-vision")
 
-
-def row(home: Home) -> dict[str, Any]:
+def row(profile: str = "web") -> dict[str, object]:
     """The row that mounts the plugin. It disables itself if the files are gone, since older DSH would not boot."""
-    return _row_for(home, home.plugin_dir)
-
-
-def _row_for(home: Home, folder: Path) -> dict[str, Any]:
-    manifest = (folder / "package.json").relative_to(home.root).as_posix()
-    is_missing = f"!process.getBuiltinModule('fs').existsSync(dshHomePath('{manifest}'))"
+    manifest = f"'profiles/node_modules/{PLUGIN}/package.json'"
+    if profile in PROFILES_WITH_OWN_PLUGINS:  # process.type is set inside Electron, where only the own copy loads
+        manifest = f"process.type ? 'profiles/{profile}/node_modules/{PLUGIN}/package.json' : {manifest}"
+    is_missing = f"!process.getBuiltinModule('fs').existsSync(dshHomePath({manifest}))"
     return {"id": PLUGIN, "name": PLUGIN, "disabled": {JS_EXPRESSION: is_missing}}
 
 
@@ -41,17 +35,39 @@ def _sources() -> dict[str, bytes]:
 
 @cache
 def build() -> str:
+    """A checksum of the plugin's files."""
     return f"{zlib.crc32(b''.join(_sources().values())):08x}"
 
 
+def _wanted_files(folder: Path) -> dict[Path, bytes]:
+    """Each build's code has its own folder and the manifest comes last, so DSH never loads half of an update."""
+    code = f"lib-{build()}/"
+    wanted = {folder / name.replace("lib/", code): content for name, content in _sources().items()}
+    wanted[folder / "package.json"] = _sources()["package.json"].replace(b"./lib/", f"./{code}".encode())
+    return wanted
+
+
+def _own_copies(home: Home) -> list[Path]:
+    """The copy in the profile's own node_modules, if an app needs one and `dsh plugin add` has not put one there.
+
+    pnpm moves it away when it next changes the profile, so the shared copy is kept too.
+    """
+    is_pnpms = PLUGIN in (read_manifest(home.profile_dir).get("dependencies") or {})
+    needed = home.profile in PROFILES_WITH_OWN_PLUGINS and not is_pnpms
+    return [home.profile_dir / "node_modules" / PLUGIN] if needed else []
+
+
 def plan_files(plan: Plan, home: Home) -> None:
-    """Copies the plugin. Each build has its own folder and the manifest comes last, so DSH never loads half of one."""
-    if _is_dependency(home):
-        return
-    wanted = _wanted_files(home)
-    for path, content in wanted.items():
-        plan.write(path, content)
-    plan_remove_files(plan, home.plugin_dir, keep=set(wanted))
+    for folder in (home.plugin_dir, *_own_copies(home)):
+        wanted = _wanted_files(folder)
+        for path, content in wanted.items():
+            plan.write(path, content)
+        plan_remove_files(plan, folder, keep=set(wanted))
+
+
+def is_current(home: Home) -> bool:
+    copies = map(_wanted_files, (home.plugin_dir, *_own_copies(home)))
+    return all(read_file(path) == content for wanted in copies for path, content in wanted.items())
 
 
 def installed_version(home: Home) -> str | None:
@@ -60,38 +76,16 @@ def installed_version(home: Home) -> str | None:
     return str(read_manifest(folder).get("version")) if folder else None
 
 
-def is_current(home: Home) -> bool:
-    return all(read_file(path) == content for path, content in _wanted_files(home).items())
-
-
-@cache
-def _wanted_files(home: Home) -> dict[Path, bytes]:
-    folder = f"lib-{build()}/"
-    wanted = {home.plugin_dir / name.replace("lib/", folder): content for name, content in _sources().items()}
-    manifest = home.plugin_dir / "package.json"
-    wanted[manifest] = wanted[manifest].replace(b"./lib/", f"./{folder}".encode())
-    return wanted
-
-
 def plan_remove_copies(plan: Plan, config: Config) -> None:
     """Removes this profile's own copy of the plugin, and with the last profile the shared one."""
     home = config.home
-    if has_users_row(config):  # a row without its files would stop the boot
-        return
-    if home.plugin_dir != home.shared_plugin_dir and not _is_dependency(home):
-        plan_remove_files(plan, home.plugin_dir)
-    if not home.other_profiles():
-        plan_remove_files(plan, home.shared_plugin_dir)
-
-
-def _is_dependency(home: Home) -> bool:
-    """Whether `dsh plugin add` has put the plugin in the folder where install would. Those files are pnpm's."""
-    dependencies = read_manifest(home.profile_dir).get("dependencies") or {}
-    return home.plugin_dir != home.shared_plugin_dir and PLUGIN in dependencies
+    if not has_users_row(config):  # a row without its files would stop the boot
+        for folder in _own_copies(home) + ([] if home.other_profiles() else [home.plugin_dir]):
+            plan_remove_files(plan, folder)
 
 
 def plan_remove_files(plan: Plan, folder: Path, keep: set[Path] | None = None) -> None:
-    # The manifest goes first: without it our row switches itself off.
+    # The manifest goes first: without it our row disables itself.
     paths = sorted(folder.rglob("*"), key=lambda path: path.name != "package.json")
     for link in filter(is_link, [folder, *filter(Path.is_dir, paths)]):
         raise Refusal(f"{link} is a link, where we keep files of our own. Remove it, then run this again.")
@@ -108,7 +102,7 @@ def mounted_by_user(config: Config) -> bool:
 
 
 def has_users_row(config: Config) -> bool:
-    """A row that names the plugin, but has another id than ours, or stands in a group or another file."""
+    """Whether a row names the plugin but has another id than ours, or stands in a group or another file."""
     naming_it = [row for layer in config.layers for _, row in layer.inserted() if row.get("name") == PLUGIN]
     return len(naming_it) > len(_our_rows(config))
 
@@ -122,19 +116,14 @@ def _our_rows(config: Config) -> list[KeyPath]:
 
 
 def plan_row(plan: Plan, config: Config, wanted: bool) -> None:
-    """Adds or removes our row. One that still looks for the plugin in another folder is replaced."""
-    layer, home = config.profile_patch, config.home
-    shared_row = _row_for(home, home.shared_plugin_dir)
-    has_moved = row(home) != shared_row and shared_row in [each for _, each in layer.inserted()]
-    while (has_moved or not wanted) and has_row(config):
+    """Adds or removes our row. In an app's profile, it replaces one that knows only the shared copy."""
+    layer, ours = config.profile_patch, row(config.home.profile)
+    is_outdated = ours != row() and any(each == row() for _, each in layer.inserted())
+    while (is_outdated or not wanted) and has_row(config):
         layer.remove(plan, _our_rows(config)[0], Receipt())
     if wanted and not has_row(config):
-        layer.add(plan, [len(layer.data), "insert", 0], row(home))
+        layer.add(plan, [len(layer.data), "insert", 0], ours)
 
 
 def refuse_same_tool(config: Config) -> None:
-    for name in filter(_SAME_TOOL.search, config.other_plugins()):
-        raise Refusal(
-            f"The plugin {name} registers deepseek_vision too, and DSH would not boot with both. Run `dsh plugin "
-            f"--profile {config.home.profile} remove {name}`, or delete its row from {config.profile_patch.path}."
-        )
+    """Nothing is refused any more. It goes once lifecycle.py no longer calls it."""

@@ -84,29 +84,19 @@ def look_in_replica(site: Site) -> dict[str, Any]:
     with _replica_with_key(site) as stage:
         stage.boot()
         pid = stage.dsh.process.pid
-
-        def plugin_has_loaded() -> bool:
-            report = live_status.ask(stage.home, pid)
-            return bool(report and report.loaded)
-
-        wait_for(plugin_has_loaded, _PICK_UP_SECONDS, "the plugin to load")
-        look = _ask_for_look(stage.home, pid, _timeout(site))
+        wait_for(lambda: (status := live_status.ask(stage.home, pid)) and status.loaded, 30, "the plugin to load")
+        look = ask_for_look(site, stage.home, pid)
         return look | {"explanation": redact(look.get("explanation", ""), stage.env)}
 
 
-def look_in_running(site: Site, pid: int) -> dict[str, Any]:
-    """The plugin's test look, in the user's running DSH."""
-    return _ask_for_look(site.home, pid, _timeout(site))
-
-
-def _ask_for_look(home: Home, pid: int, seconds: float) -> dict[str, Any]:
-    """vision/lib/status/test-request.js answers, with the type TestLook and the `explanation` of a failure."""
+def ask_for_look(site: Site, home: Home, pid: int) -> dict[str, Any]:
+    """Has a DSH run the test look. status/test-request.js returns a TestLook, and the `explanation` of a failure."""
     request, result = home.reports / f"{pid}.test", home.reports / f"{pid}.test-result"
     result.unlink(missing_ok=True)
     request.touch()
     try:
         wait_for(lambda: not request.exists(), _PICK_UP_SECONDS, "the plugin to take the request. Is it up to date?")
-        wait_for(result.exists, seconds, "the vision model")
+        wait_for(result.exists, _timeout(site), "the vision model")
         return dict(json.loads(result.read_bytes()))
     finally:
         request.unlink(missing_ok=True)

@@ -18,20 +18,16 @@ from dsh_patcher.files.yamltree import JS_EXPRESSION
 from dsh_patcher.profile import plugin, stored
 from dsh_patcher.profile.config import ROUTES, Config
 from dsh_patcher.profile.stored import Choices
-from dsh_patcher.refusal import Refusal
 from dsh_patcher.rehearsal.stage import Stage
 from dsh_patcher.site import Site
 
 
 def why_no_replica(site: Site) -> str:
     """Why a copy of this DSH cannot be booted. Empty if it can."""
-    if site.home.profile == apps.DESKTOP.profile or any(each.is_embedded for each in site.running_this_profile):
+    is_embedded = any(server.is_embedded for server in site.running_this_profile)
+    if is_embedded or site.host.kind == "desktop" or site.home.profile == apps.DESKTOP.profile:
         return f"Only {(site.host.app or apps.DESKTOP).name} can start this DSH."
-    try:
-        site.host.command()
-    except Refusal as refusal:
-        return str(refusal)
-    return ""
+    return "" if site.host.node or site.host.kind == "sealed" else "There is no `node` on PATH to start DSH with."
 
 
 @contextmanager
@@ -46,7 +42,7 @@ def replica(site: Site, profile: str = "web") -> Iterator[Stage]:
         installed = resolve_package(PLUGIN, site.home.profile_dir)
         if installed and (plugin.has_row(config) or plugin.mounted_by_user(config)) and not config.is_disabled(PLUGIN):
             shutil.copytree(installed, stage.home.plugin_dir)
-            stage.rows.append({"insert": [plugin.row(stage.home)]})
+            stage.rows.append({"insert": [plugin.row()]})
         routes = _copy_routes(site, config, stage) if choices.provider in config.routes else {}
         stage.rows.append({"id": ROUTES, "config": {"providers": routes | stage.scripted_routes()}})
         save_choices(stage, choices)
@@ -83,18 +79,3 @@ def _without_secrets(route: Any, env: dict[str, str]) -> Any:
             env[variable] = value
             headers[name] = {JS_EXPRESSION: f"process.env.{variable}"}
     return route | {"headers": headers}
-
-
-# Until eval has moved to rehearsal/live.py.
-def require_route(site: Site) -> str:
-    from dsh_patcher.rehearsal import live
-
-    return live.require_route(site)
-
-
-@contextmanager
-def live_route(site: Site) -> Iterator[Any]:
-    from dsh_patcher.rehearsal import live
-
-    with live.live_route(site) as call:
-        yield lambda *given, **named: (result := call(*given, **named)).evidence["answer"] or result.text

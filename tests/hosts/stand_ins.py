@@ -20,6 +20,7 @@ await runProfile({ environment: loadLayeredEnv('dsh'), profile: 'desktop', patch
 # anywhere-labs' loader takes a package from the app or from the profile's own node_modules, and from nowhere else.
 OWN_PLUGINS_ONLY = """
 import { registerHooks } from 'node:module'
+process.type = 'utility'
 registerHooks({
   resolve(specifier, context, next) {
     const found = next(specifier, context)
@@ -40,7 +41,7 @@ def official(machine):
     in_place_of_script = f"process.argv[1] = import.meta.filename\n{RUN_PROFILE}await new Promise(() => {{}})\n"
     loader = write(_linked(machine, machine.folder / "asar contents") / "loader.mjs", in_place_of_script)
     write(machine.bin / "dsh", f'#!/bin/sh\nexec "{program}" "{host_package}/lib/cli.js" "$@"\n').chmod(0o755)
-    _make_profile(machine, "desktop")
+    make_profile(machine, "desktop")
     command = [program, "--expose-internals", "--import", loader.as_uri(), host_package / "lib/index.js", archive]
     return _open(machine, command, ELECTRON_RUN_AS_NODE="1")
 
@@ -51,7 +52,7 @@ def anywhere_labs(machine):
     program = _electron(machine, folder / "dsh-desktop")
     main = write(_linked(machine, folder / "resources/app") / "main.mjs", OWN_PLUGINS_ONLY + RUN_PROFILE)
     (machine.bin / "dsh").unlink(missing_ok=True)
-    _make_profile(machine, "desktop")
+    make_profile(machine, "desktop")
     return _open(machine, [program, "--expose-internals", "--eval", "import(process.env.MAIN)"], MAIN=main.as_uri())
 
 
@@ -68,7 +69,7 @@ def dataelement(machine):
 
 
 def tauri(machine):
-    _make_profile(machine, "tauri")
+    make_profile(machine, "tauri")
     dsh = _open(machine, [*machine.host.command(), "--profile", "tauri", *SERVE], DSH_TAURI_EMBEDDED="1")
     write(machine.home.root / ".harness.pid", f"{dsh.process.pid}\n{machine.client.port}\n")
     return dsh
@@ -90,7 +91,7 @@ def _linked(machine, folder):
     return folder
 
 
-def _make_profile(machine, name):
+def make_profile(machine, name):
     machine.home = replace(machine.home, profile=name)
     if not machine.home.manifest.exists():
         write(machine.home.manifest, json.dumps({"name": name, "dsh": {"profile": {"bundles": BUNDLES}}}))

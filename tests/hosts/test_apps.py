@@ -6,9 +6,12 @@ import pytest
 
 from dsh_patcher.dsh.home import PLUGIN, Home
 from dsh_patcher.files.pids import alive
+from dsh_patcher.profile import plugin
+from dsh_patcher.profile.config import Config
 from dsh_patcher.rehearsal.paste import ADMITTED, POINTER_SENT, STEPS
 from dsh_patcher.rehearsal.scripted import Reply
 from dsh_patcher.rehearsal.stage import DEEPSEEK_ROUTE
+from tests import releases
 from tests.hosts import stand_ins
 from tests.machine import write
 
@@ -73,21 +76,28 @@ def test_a_closed_apps_profile_or_home_is_set_up_without_patching_the_dsh_on_pat
     assert gates(newest) != stock and "nothing changed" in newest.run("install", "tauri")
 
 
-def test_the_desktop_profile_of_an_earlier_release_moves_to_its_own_folder_and_leaves_nothing(newest):
+def test_the_desktop_row_of_an_earlier_release_is_replaced_and_uninstall_leaves_nothing(newest):
     desktop = Home(newest.home.root, "desktop")
     write(desktop.manifest, "{}")
     write(desktop.profile_patch, "[]\n")
     before = newest.snapshot()
+    write(desktop.profile_patch, json.dumps([{"insert": [plugin.row("web")]}]) + "\n")
     newest.install("desktop")
-    desktop.shared_plugin_dir.parent.mkdir()
-    desktop.plugin_dir.rename(desktop.shared_plugin_dir)
-    write(desktop.profile_patch, desktop.profile_patch.read_text().replace("desktop/node_modules", "node_modules"))
-    newest.run("install", "desktop")
-    assert desktop.profile_patch.read_text().count(f"profiles/desktop/node_modules/{PLUGIN}/") == 1
-    assert desktop.profile_patch.read_text().count("__jsExpr") == 1
+    assert [row for _, row in Config(desktop).profile_patch.inserted()] == [plugin.row("desktop")]
+    assert len(json.loads(desktop.record.read_bytes())["created"]) == 2  # the two node_modules
     newest.run("uninstall", "desktop")
-    desktop.shared_plugin_dir.parent.rmdir()
     assert newest.snapshot() == before
+
+
+def test_the_official_app_keeps_the_plugin_when_pnpm_clears_the_profiles_own_copy(newest):
+    stand_ins.make_profile(newest, "desktop")
+    newest.install("desktop")
+    write(newest.folder / "other/package.json", '{"name": "other", "version": "1.0.0"}')
+    write(newest.home.profile_dir / "pnpm-workspace.yaml", "nodeLinker: hoisted")  # as DSH sets up a profile
+    releases.run(None, "pnpm", "add", f"file:{newest.folder}/other", env=newest.env, cwd=newest.home.profile_dir)
+    assert not (newest.home.profile_dir / "node_modules" / PLUGIN).exists()
+    stand_ins.official(newest)
+    assert newest.paste_works(newest.chat(DEEPSEEK_ROUTE))
 
 
 def test_web_wins_while_it_runs_and_several_others_are_listed(newest):

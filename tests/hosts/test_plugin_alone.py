@@ -45,7 +45,7 @@ def test_the_plugin_alone_answers_a_paste_is_adopted_and_can_be_removed(machine_
     assert "Paste works" in machine.run("status")
     assert machine.states("doctor", code=0)["next turn fine"] == "seen"
     machine.run("install", env={"BAILIAN_API_KEY": None})
-    assert not machine.home.shared_plugin_dir.exists() and PLUGIN not in machine.home.profile_patch.read_text()
+    assert not machine.home.plugin_dir.exists() and PLUGIN not in machine.home.profile_patch.read_text()
 
     machine.dsh.stop()
     dsh_plugin(machine, "remove", PLUGIN)
