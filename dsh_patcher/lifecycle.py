@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
-from dsh_patcher.dsh.home import Home
+from dsh_patcher.dsh.home import PLUGIN, Home
 from dsh_patcher.dsh.host import Host
 from dsh_patcher.files import locks
 from dsh_patcher.files.access import writable
@@ -70,7 +70,6 @@ def plan_install(site: Site, options: Options) -> Plan:
         choices.patches = all(stored.load(other.choices, Choices).patches for other in home.other_profiles())
 
     survey = patches.survey(site.host) if choices.patches else None
-    plugin.refuse_same_tool(config)
     wants_row = (choices.row or plugin.has_row(config)) and not plugin.mounted_by_user(config)
     if wants_row or plugin.has_users_row(config):
         plugin.plan_files(plan, home)
@@ -87,12 +86,13 @@ def plan_install(site: Site, options: Options) -> Plan:
 
 def _plan_record(plan: Plan, home: Home, record: Record) -> None:
     """The record goes first, so that whatever an interrupted install wrote is known to be ours."""
-    ours = (f"{home.ours}{os.sep}", f"{home.plugin_dir}{os.sep}")
-    written = [change.path for change in plan.changes if not str(change.path).startswith(ours)]
-    folders = [home.plugin_dir.parent if plan.read(home.plugin_dir / "package.json") else home.root]
-    touched = {each for path in written + folders for each in (path, *path.parents)}
-    new = [path for path in touched if path.is_relative_to(home.root) and not os.path.lexists(path)]
-    record.created = sorted({*record.created, *(path.relative_to(home.root).as_posix() for path in new)})
+    written = [change.path.relative_to(home.root) for change in plan.changes if change.path.is_relative_to(home.root)]
+    # Our own folder and the plugin's are removed whole, so what is in them needs no record.
+    touched = {
+        each for path in written for each in (path, *path.parents) if not {PLUGIN, home.ours.name} & {*each.parts}
+    }
+    new = [path.as_posix() for path in touched if not os.path.lexists(home.root / path)]
+    record.created = sorted({*record.created, *new})
     stored.save(plan, home.record, record)
     plan.changes.sort(key=lambda change: change.path != home.record)
 

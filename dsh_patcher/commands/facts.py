@@ -5,10 +5,10 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
-from pathlib import Path
 from typing import NamedTuple
 
-from dsh_patcher.commands.states import Key, LastLook, Paste, Plugin, Route, Running
+from dsh_patcher import __version__
+from dsh_patcher.commands.states import Key, LastLook, Lock, NextStart, Paste, Plugin, Route, Running
 from dsh_patcher.dsh.home import PLUGIN
 from dsh_patcher.dsh.live_status import LiveStatus
 from dsh_patcher.dsh.processes import Server
@@ -36,7 +36,7 @@ class Fact(NamedTuple):
 @dataclass
 class Facts:
     choices: Choices
-    route: dict[str, str] = field(default_factory=dict)  # where images go: provider, model, and address if known
+    route: Mapping[str, str] = field(default_factory=dict)  # where images go: provider, model, and any address
     survey: patches.Survey | None = None
     plugin: Fact | None = None
     checks: list[Fact] = field(default_factory=list)  # the route, paste and key, for each DSH that reports
@@ -44,7 +44,7 @@ class Facts:
     due_restart: list[int] = field(default_factory=list)  # pids
     from_dsh: bool = False  # whether the checks come from a running DSH
     bad_file: str = ""  # why the next boot would fail, if a config file is broken
-    dead_locks: list[Path] = field(default_factory=list)
+    warnings: list[Fact] = field(default_factory=list)  # what is wrong although a paste works
 
 
 def gather(site: Site, expect_files: bool = False) -> Facts:
@@ -66,12 +66,13 @@ def gather(site: Site, expect_files: bool = False) -> Facts:
         if not answers:
             raise
         facts.bad_file = str(refusal)  # the running DSH read it before it was broken
+        facts.warnings.append(Fact(NextStart.BAD_FILE, {"error": refusal}))
     for report in answers:
         facts.checks += _reported(site, facts, report, expect_files)
     if not answers:
         facts.checks = _in_files(site, facts, Catalog(site.host, config))
     if site.host.reads_settings_file:  # later releases clear such a lock themselves
-        facts.dead_locks = [lock for lock in site.home.writer_locks if locks.is_dead(lock)]
+        facts.warnings += [Fact(Lock.DEAD, {"lock": lock}) for lock in site.home.writer_locks if locks.is_dead(lock)]
     return facts
 
 
@@ -90,7 +91,10 @@ def _plugin(config: Config, choices: Choices) -> Fact:
     if config.is_disabled(PLUGIN):
         return Fact(Plugin.DISABLED, {"row": PLUGIN})
     if plugin.mounted_by_user(config):
-        return Fact(Plugin.MOUNTED_BY_USER)
+        version = plugin.installed_version(config.home)
+        if version is None:
+            return Fact(Plugin.MISSING)
+        return Fact(Plugin.MOUNTED_BY_USER if version == __version__ else Plugin.OTHER_VERSION, {"version": version})
     if not plugin.has_row(config):
         return Fact(Plugin.NOT_MOUNTED if choices.row else Plugin.LEFT_TO_USER)
     return Fact(Plugin.MOUNTED if plugin.is_current(config.home) else Plugin.OUT_OF_DATE, {"build": plugin.build()})
@@ -187,7 +191,7 @@ def _route_in_files(config: Config, facts: Facts) -> dict[str, str]:
 
 
 def _in_files(site: Site, facts: Facts, catalog: Catalog) -> list[Fact]:
-    if not (facts.plugin and facts.plugin.state in (Plugin.MOUNTED, Plugin.MOUNTED_BY_USER)):
+    if not (facts.plugin and facts.plugin.state in (Plugin.MOUNTED, Plugin.MOUNTED_BY_USER, Plugin.OTHER_VERSION)):
         paste = Paste.NO_PLUGIN
     elif not facts.choices.paste:
         paste = Paste.TURNED_OFF

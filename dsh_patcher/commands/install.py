@@ -57,7 +57,7 @@ def install(site: Site, options: Options, dry_run: bool, restart: Restart | None
         lines = ["The self-check failed; see the lines marked FAIL."]
     if facts.choices.patches and facts.survey and facts.survey.obstacles:
         lines.append(f"Nothing in DSH was patched, so the plugin opens paste at run time: {facts.survey.obstacles[0]}.")
-    lines += [line.detail for line in wording.warnings(site, facts)]
+    lines += [wording.finding(site, facts, warning).detail for warning in facts.warnings]
     if plan.changes and site.running_this_profile:
         lines.append("Reload DSH's page if it is open.")
     if restart and not restarts.findings and not facts.due_restart and report.ok:

@@ -1,4 +1,4 @@
-"""Each state that facts.py can find, with its words. wording.py fills in the blanks."""
+"""Each state that facts.py can find, with its words. The name of its class is the subject of its line."""
 
 from enum import Enum
 from typing import NamedTuple
@@ -19,6 +19,8 @@ _ENTER_KEY = "enter it under Settings > Models in DSH, or export it and start DS
 class Plugin(Enum):
     MOUNTED = Words(True, "mounted", "build {build}")
     MOUNTED_BY_USER = Words(True, "mounted", "by a bundle or a row of your own")
+    OTHER_VERSION = Words(None, "mounted", "your copy is version {version}", "add it again on DSH's Plugins page")
+    MISSING = Words(False, "not mounted", "the plugin's files are gone", "add it again on DSH's Plugins page")
     OUT_OF_DATE = Words(False, "out of date", "the plugin's files are old or missing", _INSTALL)
     DISABLED = Words(False, "disabled", "the plugin is switched off", "enable the row {row} in cordis.patch.yml")
     NOT_MOUNTED = Words(False, "not mounted", "this profile lacks the plugin", _INSTALL)
@@ -46,7 +48,7 @@ class Paste(Enum):
     NO_PLUGIN = Words(False, "off", "the plugin is not in place")
     NO_SERVICES = Words(False, "off", "the plugin or a service of DSH did not start", "read what DSH printed")
     BAD_PRESET = Words(False, "off", "no conversation can open: {error}", "mend that preset, or pick another default")
-    NO_TOOL = Words(False, "off", "another plugin hides deepseek_vision", "disable that plugin")
+    NO_TOOL = Words(False, "off", "another plugin has its own deepseek_vision", "disable that plugin")
     REFUSED = Words(False, "off", "another plugin keeps DSH's gate shut", "run {install_patches}, then {restart}")
     NO_POINTER = Words(False, "off", "another plugin keeps our pointer from the model", "disable that plugin")
     # ACP tells an editor only once, as it connects, whether DSH takes images.
@@ -73,6 +75,14 @@ class Key(Enum):
 class LastLook(Enum):
     KEY_REFUSED = Words(False, "failed", "the last look failed, as {provider} refused the key (AUTH)", _ENTER_KEY)
     FAILED = Words(False, "failed", "the last look failed with {code}", "mend what its card says, then paste again")
+
+
+class NextStart(Enum):
+    BAD_FILE = Words(None, "would fail", "{error}")
+
+
+class Lock(Enum):
+    DEAD = Words(None, "left by a dead process", "DSH cannot save settings while {lock} is there; {install} clears it")
 
 
 class Running(Enum):

@@ -1,9 +1,10 @@
 """Puts facts into words: a line for each, and a verdict with the one next step."""
 
+from collections.abc import Mapping
 from enum import Enum
 
 from dsh_patcher.commands.facts import Fact, Facts
-from dsh_patcher.commands.states import Key, LastLook, Paste, Plugin, Route, Running, Words
+from dsh_patcher.commands.states import Running, Words
 from dsh_patcher.gates.patches import State
 from dsh_patcher.profile.config import DEEPSEEK_PROVIDERS
 from dsh_patcher.report import Finding, Report
@@ -11,8 +12,7 @@ from dsh_patcher.route.addresses import host_of, on_this_machine, origin
 from dsh_patcher.route.presets import preset_for
 from dsh_patcher.site import Site
 
-_SUBJECTS: dict[type, str] = {Plugin: "plugin", Route: "route", Paste: "paste", Key: "key"}
-_SUBJECTS |= {LastLook: "last look", Running: "running DSH"}
+_SUBJECTS = {"LastLook": "last look", "NextStart": "next start", "Running": "running DSH"}
 _KEY_SOURCES = {"file": "DSH's credentials", "env": "the running DSH's environment", "shell": "this shell"}
 _MOST_OFFERED = 5
 
@@ -34,23 +34,14 @@ def describe(site: Site, facts: Facts, excused: tuple[Enum, ...] = ()) -> Report
     if facts.choices.allow:
         undo = site.command("install", "--disallow NAME")
         report.add("allowed", ", ".join(facts.choices.allow), f"may get images unasked; {undo} takes that back")
-    report.findings += warnings(site, facts)
     return report
 
 
 def finding(site: Site, facts: Facts, fact: Fact) -> Finding:
     words = _worded(site, facts, fact)
     detail = "; ".join(filter(None, [words.cause, words.step]))
-    return Finding(_SUBJECTS[type(fact.state)], words.state, detail, words.ok)
-
-
-def warnings(site: Site, facts: Facts) -> list[Finding]:
-    """What is wrong, although a paste works."""
-    found = [Finding("next start", "would fail", facts.bad_file, None)] if facts.bad_file else []
-    for lock in facts.dead_locks:
-        detail = f"DSH cannot save its settings while {lock} is there; {site.command('install')} clears it"
-        found.append(Finding("lock", "left by a dead process", detail, None))
-    return found
+    kind = type(fact.state).__name__
+    return Finding(_SUBJECTS.get(kind, kind.lower()), words.state, detail, words.ok)
 
 
 def verdict(site: Site, facts: Facts) -> str:
@@ -89,7 +80,7 @@ def _destinations(facts: Facts) -> list[str]:
     return lines
 
 
-def _route_name(route: dict[str, str]) -> str:
+def _route_name(route: Mapping[str, str]) -> str:
     return "/".join(filter(None, [route.get("provider"), route.get("model")]))
 
 
@@ -99,7 +90,7 @@ def _fails(facts: Facts, fact: Fact) -> bool:
 
 
 def _in_order(facts: Facts) -> list[Fact]:
-    return [*filter(None, [facts.plugin]), *facts.checks, *facts.running]
+    return [*filter(None, [facts.plugin]), *facts.checks, *facts.running, *facts.warnings]
 
 
 def _worded(site: Site, facts: Facts, fact: Fact) -> Words:

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -22,11 +23,11 @@ class LiveStatus(NamedTuple):
     build: str
     time: float
     turns: dict[str, Any]
-    tool: bool
-    paste: dict[str, Any]  # on, offered, patched, admitted, modelGets
-    route: dict[str, str]  # provider and model; and address, addressHash, problem and lastFailure if it has them
-    key: dict[str, str]  # the route's variable if it names one, and its source if it is set
-    image_models: dict[str, list[str]]  # for every provider that DSH serves
+    tool: bool = False
+    paste: Mapping[str, Any] = {}  # on, offered, patched, admitted, modelGets
+    route: Mapping[str, str] = {}  # provider and model; address, addressHash, problem and lastFailure if it has them
+    key: Mapping[str, str] = {}  # the route's variable if it names one, and its source if it is set
+    image_models: Mapping[str, list[str]] = {}  # for every provider that DSH serves
     answered: bool = True  # False when the process was asked and stayed silent, so that the rest is old
 
     @property
@@ -69,18 +70,8 @@ def last_reports(home: Home) -> list[LiveStatus]:
 def _read(path: Path, tries: int = 5) -> LiveStatus | None:
     try:
         data = json.loads(path.read_bytes())
-        return LiveStatus(
-            pid=int(path.stem),
-            profile=data["profile"],
-            build=data["build"],
-            time=data["time"] / 1000,
-            turns=data["turns"],
-            tool=data.get("tool", False),
-            paste=data.get("paste", {}),
-            route=data.get("route", {}),
-            key=data.get("key", {}),
-            image_models=data.get("imageModels", {}),
-        )
+        data |= {"pid": int(path.stem), "time": data["time"] / 1000, "image_models": data.get("imageModels", {})}
+        return LiveStatus(**{name: data[name] for name in LiveStatus._fields if name in data})
     except PermissionError:  # as Windows says while the file is being replaced
         time.sleep(0.02)
         return _read(path, tries - 1) if tries else None

@@ -113,7 +113,8 @@ class ConfigFile:
             if [edit[0] for edit in edits] == ["insert"]:
                 _, line, _, start, end = edits[0]
                 return "\n".join([f"add this after line {line} of {self.path}, with its indent:", *new[start:end]])
-        return f"set {'.'.join(map(str, path))} to {json.dumps(value)} in {self.path}."
+        keys = path[2:] if self.is_layer else path  # without the row's number
+        return f"set {'.'.join(map(str, keys))} to {json.dumps(value)} in {self.path}."
 
     def _encoded(self, text: str) -> bytes:
         had_bom = (self.files.read(self.path) or b"").startswith(codecs.BOM_UTF8)

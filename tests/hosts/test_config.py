@@ -30,7 +30,7 @@ def boots_and_comes_back(machine, files):
     for path, text in files.items():
         write(path, text)
     routes = [("bailian", "qwen3.8-max"), *((name, "plain") for name in Config(machine.home).routes)]
-    lifecycle.plan_install(site, Options(RouteOptions(base_url=machine.vision.url))).apply()
+    lifecycle.plan_install(site, Options(RouteOptions("bailian", base_url=machine.vision.url))).apply()
     installed = {path: path.read_bytes() for path in files}
     session = machine.boot().new_session(machine.workspace)
     for route in routes:

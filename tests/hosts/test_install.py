@@ -253,9 +253,7 @@ def test_route_only_adds_no_row(oldest):
     assert "bailian" in routes(oldest) and not oldest.home.profile_patch.exists()
 
 
-def test_a_plugin_with_the_same_tool_or_routes_that_ours_would_hide_is_refused(newest):
-    write(newest.home.manifest, json.dumps({"dsh": {"profile": {"bundles": ["dsh-design-qa"]}}}))
-    assert "remove dsh-design-qa" in newest.install(code=1)
+def test_a_bundle_with_routes_that_ours_would_hide_is_refused(newest):
     write(newest.home.manifest, json.dumps({"dsh": {"profile": {"bundles": ["company"]}}}))
     write(newest.home.profile_dir / "node_modules/company/package.json", '{"dsh": {"bundle": {"patch": "rows.yml"}}}')
     write(

@@ -113,7 +113,7 @@ async function inForce(ctx, checkPaste, afresh) {
     return [id, models.map((each) => each.id)]
   })
   return {
-    tool: Boolean(ctx.tools.get('deepseek_vision')),
+    tool: true, // these facts are reported only once it is registered; in code mode a later DSH does not list it
     paste,
     route: {
       ...route,
