@@ -68,8 +68,8 @@ class Drawing:
     def first_screenshot(self, infer_height: bool) -> Screenshot:
         """Takes the window height and the hinting that fit the design best, since a picture states neither."""
         tab, captured = self.tab, self._capture()
-        tab.call("setPicture", "design", *grey(self.design, tab.scale))
-        tab.call("setPicture", "page", *grey(captured[1], tab.scale))
+        tab.call("setPicture", "design", grey(self.design, tab.scale))
+        tab.call("setPicture", "page", grey(captured[1], tab.scale))
         first_height = tab.height
         if infer_height:
             tab.resize(self._best_height())

@@ -60,11 +60,11 @@ def read_design(path: Path) -> Design:
         raise Refusal(f"{path} is not a whole PNG, JPEG or WebP picture. Export the design as a PNG.") from None
 
 
-def grey(image: Image.Image, scale: float) -> tuple[int, str]:
-    """The width and base64 brightness of a picture, slightly blurred, with one byte to a CSS pixel."""
+def grey(image: Image.Image, scale: float) -> str:
+    """A picture's brightness in base64, slightly blurred, with one byte to a CSS pixel."""
     size = round(image.width / scale), round(image.height / scale)
     small = image.convert("L").resize(size, Image.Resampling.BOX).filter(ImageFilter.BoxBlur(0.5))
-    return small.width, base64.b64encode(small.tobytes()).decode()
+    return base64.b64encode(small.tobytes()).decode()
 
 
 def error(first: Image.Image, second: Image.Image, mask: Image.Image | None = None) -> float:

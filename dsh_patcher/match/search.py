@@ -58,7 +58,7 @@ class Search:
 
     def _note_landmarks(self) -> None:
         if self.current.differences:
-            self.tab.call("setPicture", "page", *grey(self.current.image, self.tab.scale))
+            self.tab.call("setPicture", "page", grey(self.current.image, self.tab.scale))
 
     def _place(self, difference: dict[str, Any]) -> Box:
         """A difference's box in both pictures, with a margin. Its sides are even, to be whole pixels at 1.5x."""
@@ -83,14 +83,14 @@ class Search:
                 if self._out_of_time():
                     return False
                 draw = self._drawer(proposal["id"], place, wanted)
-                solve = _solve_colour if proposal.get("colour") else _descend
-                value = solve(proposal, draw, wanted, error_before)
+                solve = _solve_colour if proposal.get("rgb") else _descend
+                value = solve(proposal, draw, before, wanted)
                 edit = Edit(proposal["id"], value, difference, before)
                 share, error_after = share_left(before, draw(value), wanted), error(draw(value), wanted)
                 if share <= _CURED and error_after < error_before / 2:
                     if self._accept(edit):
                         return True
-                elif share <= _PROGRESS and error_after < error_before * 0.9:
+                elif share <= _CURED or (share <= _PROGRESS and error_after < error_before * 0.9):
                     partial.append((error_after, edit))
             # A declaration that is there is a likelier cause than one that is not, so it need not win by much.
             partial = [(left * (1 if add else 0.7), edit) for left, edit in partial]
@@ -144,25 +144,25 @@ class Search:
         return [edit for edit in last.values() if edit.value != self.written[edit.declaration]]
 
 
-def _descend(proposal: dict[str, Any], draw: Draw, wanted: Image.Image, error_before: float) -> str:
+def _descend(proposal: dict[str, Any], draw: Draw, before: Image.Image, wanted: Image.Image) -> str:
     """Walks along a proposal's values while the error falls, in ever shorter strides."""
-    values: list[str] = proposal["values"]
+    values: list[str] = [proposal["template"].replace("<number>", str(number)) for number in proposal["numbers"]]
     score = cache(lambda index: error(draw(values[index]), wanted))
     best, stride = proposal["start"], proposal["stride"]
-    while stride and score(best) and (stride > 3 or score(best) < error_before * _PROGRESS):
+    while stride and score(best) and (stride > 3 or share_left(before, draw(values[best]), wanted) < _PROGRESS):
         around = [index for index in (best, best - stride, best + stride) if 0 <= index < len(values)]
         step = min(around, key=score)
         best, stride = step, stride // 2 if step == best else stride
     return values[best]
 
 
-def _solve_colour(proposal: dict[str, Any], draw: Draw, wanted: Image.Image, error_before: float) -> str:
+def _solve_colour(proposal: dict[str, Any], draw: Draw, before: Image.Image, wanted: Image.Image) -> str:
     """Finds the colour that gives the design's mean colour where it is painted, by Newton's method.
 
     That holds for thin text and translucent fills too, whose own colour is in no pixel.
     """
-    rgb: list[int] = proposal["colour"]["rgb"]
-    template: str = proposal["colour"]["template"]
+    rgb: list[int] = proposal["rgb"]
+    template: str = proposal["template"]
 
     def written(colour: list[int]) -> str:
         return template.replace("<hex>", f"#{bytes(colour).hex()}").replace("<rgb>", ", ".join(map(str, colour)))
@@ -177,6 +177,6 @@ def _solve_colour(proposal: dict[str, Any], draw: Draw, wanted: Image.Image, err
         now = ImageStat.Stat(draw(written(rgb)), mask).sum
         rgb = [min(255, max(0, round(rgb[i] + (goal[i] - now[i]) / slopes[i]))) for i in range(3)]
         best = min(best, (error(draw(written(rgb)), wanted), written(rgb)))
-        if not 0 < best[0] < error_before * _PROGRESS:
+        if not best[0] or share_left(before, draw(best[1]), wanted) > _PROGRESS:
             break
     return best[1]

@@ -53,8 +53,8 @@ export function rectOf(thing) {
 
 /**
  * How near two rectangles are: their intersection over their union, or minus the gap between them.
- * @param {Rect} a
- * @param {Rect} b
+ * @param {PageRect} a
+ * @param {PageRect} b
  */
 export function nearness(a, b) {
   const [width, height] = [0, 1].map((i) => Math.min(a[i] + a[i + 2], b[i] + b[i + 2]) - Math.max(a[i], b[i]))
@@ -62,7 +62,7 @@ export function nearness(a, b) {
   return (width * height) / (a[2] * a[3] + b[2] * b[3] - width * height)
 }
 
-/** @param {Rect} rect @param {number} count */
+/** @param {PageRect} rect @param {number} count */
 export function elementsNear(rect, count) {
   const near = allElements().map((element) => ({ element, by: nearness(rectOf(element), rect) }))
   near.reverse().sort((a, b) => b.by - a.by) // a child before a parent of the same size
@@ -83,7 +83,7 @@ export function selectorOf(element) {
   return isUnique(path) ? path : `${path}:nth-child(${[...element.parentElement.children].indexOf(element) + 1})`
 }
 
-/** @param {Rect} rect */
+/** @param {PageRect} rect */
 export function elementAt(rect) {
   const [element] = elementsNear(rect, 1)
   return { selector: selectorOf(element), text: element.textContent?.trim().replace(/\s+/g, ' ').slice(0, 60) }

@@ -3,105 +3,80 @@
 
 import { isVisible, rectOf } from './elements.js'
 
-/** @typedef {{width: number, bytes: string}} Grey one byte to a CSS pixel */
+/** Brightness, one byte to a CSS pixel. */
+const pictures = { design: '', page: '' }
+export let landmarks = /** @type {PageLandmark[]} */ ([])
 
-/** @type {Record<string, Grey>} */
-const pictures = {}
-/** @type {Landmark[]} */
-export let landmarks = []
-const EDGE = 5
-
-/** @param {'design' | 'page'} name @param {number} width @param {string} base64 */
-export function setPicture(name, width, base64) {
-  pictures[name] = { width, bytes: atob(base64) }
+/** @param {'design' | 'page'} name @param {string} base64 */
+export function setPicture(name, base64) {
+  pictures[name] = atob(base64)
   if (name === 'page') landmarks = landmarksIn(document.body ?? document.documentElement)
 }
 
-/**
- * The landmarks of an element and its content, in reading order.
- * @param {Element} element
- * @returns {Landmark[]}
- */
+export const misfit = () => landmarks.reduce((sum, { cost, locate }) => sum + cost(locate()), 0)
+
+/** In reading order. @param {Element} element @returns {PageLandmark[]} */
 function landmarksIn(element) {
   const style = getComputedStyle(element)
   if (style.opacity === '0' || (!isVisible(element) && style.display !== 'contents')) return []
-  if (element.matches('svg, :empty'))
-    return [...landmark(() => rectOf(element)), ...edges(element, 0), ...edges(element, 1)]
-  const inside = [...element.childNodes].flatMap((node) => {
-    return node instanceof Element ? landmarksIn(node) : node instanceof Text ? words(node, element) : []
-  })
-  const isPainted = !style.background.startsWith('rgba(0, 0, 0, 0) none') || style.borderWidth !== '0px'
+  const isLeaf = element.matches('svg, :empty')
+  const inside = isLeaf ? landmark(() => rectOf(element)) : [...element.childNodes].flatMap(childLandmarks)
+  const isPainted = isLeaf || !style.background.startsWith('rgba(0, 0, 0, 0) none') || style.borderWidth !== '0px'
   return isPainted ? [...edges(element, 0), ...inside, ...edges(element, 1)] : inside
 }
 
-/** @param {Text} node @param {Element} owner */
-function words(node, owner) {
-  const all = [...node.data.matchAll(/\S{1,12}/g)]
-  const firstMiddleLast = all.filter((_, index) => [0, all.length >> 1, all.length - 1].includes(index))
-  return firstMiddleLast.flatMap(({ index, 0: word }) => {
+/** A text's landmarks are its first, middle and last words. @param {Node} node */
+function childLandmarks(node) {
+  if (node instanceof Element) return landmarksIn(node)
+  const words = node instanceof Text ? [...node.data.matchAll(/\S{1,12}/g)] : []
+  const chosen = words.filter((_, index) => [0, words.length >> 1, words.length - 1].includes(index))
+  return chosen.flatMap(({ index, 0: word }) => {
     const range = new Range()
     range.setStart(node, index)
     range.setEnd(node, index + word.length)
-    return landmark(() => rectOf(range), owner)
+    return landmark(() => rectOf(range), node.parentElement ?? undefined)
   })
 }
 
-/**
- * Small squares across an element's top and left edges, or with `end` 1, its bottom and right.
- * @param {Element} element
- * @param {number} end
- */
+/** Small squares across the top and left edges, or with `end` 1, the others. @param {Element} element @param {number} end */
 function edges(element, end) {
-  return [1, 0].flatMap((axis) =>
-    landmark(() => {
-      const rect = rectOf(element)
-      const inward = (/** @type {number} */ i) => (i === axis ? 0 : Math.min(rect[i + 2] / 2, 24) * (end ? -1 : 1))
-      return [...[0, 1].map((i) => rect[i] + end * rect[i + 2] + inward(i) - EDGE), 2 * EDGE, 2 * EDGE]
-    }),
-  )
+  const square = (/** @type {number} */ axis) => {
+    const rect = rectOf(element)
+    const inward = [0, 1].map((i) => (i === axis ? 0 : Math.min(rect[i + 2] / 2, 24) * (end ? -1 : 1)))
+    return [...inward.map((by, i) => rect[i] + end * rect[i + 2] + by - 5), 10, 10]
+  }
+  return [1, 0].flatMap((axis) => landmark(() => square(axis)))
 }
 
 /**
- * Nothing, for a flat patch. A landmark's cost is 0 where the design has its pixels, and 1 where it has others.
- * @param {() => Rect} locate
+ * A landmark costs 0 where the design has its pixels, and 1 where it has others. A flat patch makes none.
+ * @param {() => PageRect} locate
  * @param {Element} [owner]
- * @returns {Landmark[]}
  */
 function landmark(locate, owner) {
   const drawn = locate().map(Math.round)
-  const grid = [Math.min(drawn[2], 24), Math.min(drawn[3], 12)]
-  const own = sample(pictures.page, drawn, grid)
-  const contrast = own.reduce((sum, level) => sum + Math.abs(level), 0)
-  if (contrast <= own.length / 2) return []
-  const cache = new Map()
-  /** @param {Rect} rect */
-  function cost(rect) {
-    const key = rect.reduce((sum, side) => sum * 8192 + Math.round(side), 0)
-    if (!cache.has(key)) {
-      const other = sample(pictures.design, rect.map(Math.round), grid)
-      cache.set(key, Math.min(1, own.reduce((sum, level, i) => sum + Math.abs(level - other[i]), 0) / contrast))
+  const [columns, rows, stride] = [Math.min(drawn[2], 20), Math.min(drawn[3], 10), innerWidth]
+  const own = new Uint8Array(columns * rows)
+
+  /** The variance of a picture less `own`, on a grid. @param {string} picture @param {PageRect} rect */
+  function variance(picture, [x, y, width, height], keep = false) {
+    let [sum, squares] = [0, 0]
+    for (let i = 0; i < own.length; i++) {
+      const row = y + Math.floor(((Math.floor(i / columns) + 0.5) * height) / rows)
+      const level = (picture.charCodeAt(row * stride + x + (((i % columns) + 0.5) * width) / columns) || 0) - own[i]
+      if (keep) own[i] = level
+      sum += level
+      squares += level * level
     }
-    return cache.get(key)
+    return squares / own.length - (sum / own.length) ** 2
   }
-  return [{ locate, owner, cost }]
-}
 
-/**
- * The brightness at a grid of points in a rectangle, less its mean.
- * @param {Grey} picture
- * @param {Rect} rect
- * @param {number[]} grid
- */
-function sample({ width, bytes }, [x, y, w, h], [columns, rows]) {
-  const levels = []
-  for (let row = 0.5; row < rows; row++) {
-    const start = (y + Math.floor((row * h) / rows)) * width + x
-    for (let column = 0.5; column < columns; column++)
-      levels.push(bytes.charCodeAt(start + (column * w) / columns) || 0)
+  const contrast = variance(pictures.page, drawn, true)
+  const costs = new Map()
+  function cost(/** @type {PageRect} */ rect) {
+    const key = rect.reduce((sum, side) => sum * 8192 + Math.round(side), 0)
+    if (!costs.has(key)) costs.set(key, Math.min(1, (variance(pictures.design, rect.map(Math.round)) / contrast) ** 0.5))
+    return costs.get(key) || 0
   }
-  const mean = levels.reduce((sum, level) => sum + level, 0) / levels.length
-  return levels.map((level) => level - mean)
+  return contrast > 0.5 ? [{ locate, owner, cost }] : []
 }
-
-export const misfit = (some = landmarks, rects = some.map(({ locate }) => locate())) =>
-  some.reduce((sum, { cost }, index) => sum + cost(rects[index]), 0)

@@ -1,86 +1,58 @@
 // The edits that could be made to the elements near a difference: each number and colour that styles them, varied.
 
 import { rectOf } from './elements.js'
-import { blocksOf, declare, setValue } from './rules.js'
+import { blocksOf, declare, withValue } from './rules.js'
 
-const COVERED =
-  /^(margin|padding|border|background|font$|font-(size|weight)|line-height|letter-spacing|color|fill|opacity|(m..-)?(width|height)|(row-|column-)?gap|top|right|bottom|left|inset|flex-basis|grid-template-)/
-const SIDES = ['top', 'bottom', 'left', 'right']
-const ADDABLE = [
-  ...['color', 'background-color', 'font-size', 'font-weight', 'line-height', 'letter-spacing', 'border-radius'],
-  ...SIDES.flatMap((side) => [`margin-${side}`, `padding-${side}`]),
-  ...['padding-block', 'padding-inline', 'padding', 'gap', 'width', 'height', 'border', 'border-top', 'border-bottom'],
-]
-const TOKEN =
-  /^\d+, ?\d+, ?\d+$|(?:url|var|rgba?|hsla?|oklch)\((?:[^()]|\([^()]*\))*\)|#\w+|(-?\d*\.?\d+)([a-z%]*)|[a-z-]+/gi
-/** The sizes of step in which people write each unit. */
-const STEPS = /** @type {Record<string, number[]>} */ ({
-  px: [1],
-  pt: [1],
-  '%': [1],
-  rem: [1 / 16, 0.05],
-  em: [1 / 16, 0.05],
-  '': [0.05, 0.125],
-})
-const RANK = { overridden: 0, written: 1, computed: 2, added: 3 }
+const COVERED = /^(margin|padding|border|background|grid-template|inset|top|right|bottom|left|color|fill|opacity)/
+const COVERED_ENDING = /(^font|font-size|weight|spacing|width|height|gap|basis)$/
+const ADDABLE = `color background-color font-size font-weight line-height letter-spacing width height gap
+  margin-top margin-bottom margin-left margin-right padding-top padding-bottom padding-left padding-right
+  padding-block padding-inline padding border-radius border border-top border-bottom`.split(/\s+/)
+/** The levels of an --rgb property, a function, a hex colour, a number with its unit, or a keyword. */
+const TOKEN = /^\d+, ?\d+, ?\d+$|(?:url|var|rgba?|hsla?|oklch)\((?:[^()]|\(.*?\))*\)|#\w+|(-?\d*\.?\d+)([a-z%]*)|[a-z-]+/gi
+/** The steps in which people write each unit. @type {Record<string, number[]>} */
+const STEPS = { px: [1], pt: [1], '%': [1], rem: [1 / 16, 0.05], em: [1 / 16, 0.05], '': [0.05, 0.125] }
 
-/**
- * Variations of what is declared for these elements and their ancestors, custom properties included.
- * @param {Element[]} elements
- */
+/** Varies what is declared for these elements and their ancestors. @param {Element[]} elements */
 export function ofDeclared(elements) {
   const family = new Set(elements)
   for (const { parentElement } of family) if (parentElement) family.add(parentElement)
-  /** @type {Map<Declaration, Element>} */
+  /** Each declaration, with the nearest element that it matches. @type {Map<StyleDeclaration, Element>} */
   const declared = new Map()
-  for (const element of family) {
-    for (const each of blocksOf(element).flatMap((block) => block.declarations)) {
-      if (each.value && !declared.has(each)) declared.set(each, element)
-    }
+  for (const element of [...family].reverse()) {
+    for (const block of blocksOf(element)) for (const each of block.declarations) if (each.value) declared.set(each, element)
   }
-  const used = new Map(
-    [...declared.keys()].filter((each) => COVERED.test(each.property)).map((each) => [each, each.property]),
-  )
+  const covered = [...declared.keys()].filter(({ property }) => COVERED.test(property) || COVERED_ENDING.test(property))
+  const used = new Map(covered.flatMap((each) => (each.property.startsWith('--') ? [] : [[each, each.property]])))
+  const byName = Map.groupBy(declared.keys(), ({ property }) => property)
   for (const [{ value }, property] of used) {
-    const names = value.match(/--[\w-]+/g) ?? []
-    for (const each of declared.keys())
-      if (names.some((name) => name === each.property) && !used.has(each)) used.set(each, property)
+    for (const name of value.match(/--[\w-]+/g) ?? []) byName.get(name)?.forEach((each) => used.set(each, property))
   }
   return [...used].flatMap(([declaration, property]) => {
     const element = declared.get(declaration) ?? document.body
-    const written = vary(declaration, property, declaration.value, element, RANK.written)
+    const written = vary({ declaration, property, rank: 1 }, declaration.value, element)
     if (declaration.property !== property) return written
-    const computed = written.length
-      ? []
-      : vary(declaration, property, computedValue(element, property), element, RANK.computed)
+    const computed = written.length ? [] : vary({ declaration, property, rank: 2 }, computedValue(element, property), element)
     return [overridden(declaration, element), ...written, ...computed]
   })
 }
 
-/**
- * Variations of what could be added to each element's narrowest class rule, or to its style attribute.
- * @param {Element[]} elements
- */
+/** Varies what could be added to each element's narrowest class rule, or to its style attribute. @param {Element[]} elements */
 export function ofAdded(elements) {
+  const varied = new Set()
   return elements.flatMap((element) => {
     const [attribute, ...rules] = blocksOf(element)
-    const isClassRule = (/** @type {StyleBlock} */ rule) =>
-      /^[^:]*[.#][^:]*$/.test(rule.selector) && rule.declarations[1]?.written
-    const narrowest = rules
-      .filter(isClassRule)
-      .reverse()
-      .sort((a, b) => a.elements.length - b.elements.length)
-    return [...narrowest.slice(0, 1), attribute].flatMap((block) =>
-      ADDABLE.flatMap((property) => {
-        const mustInsist = rules.some(({ style }) => style.getPropertyPriority(property))
-        const declaration =
-          block.declarations.find((each) => each.property === property) ?? declare(block, property, '', mustInsist)
-        const value = computedValue(element, property).replace(/^0px none .*/, '1px solid #808080')
-        return declaration.value
-          ? []
-          : vary(declaration, property, value, element, RANK.added + (block.isAttribute ? 1 : 0))
-      }),
-    )
+    const classRules = rules.filter(({ selector, declarations }) => /^[^:]*[.#][^:]*$/.test(selector) && declarations[0])
+    classRules.reverse().sort((a, b) => a.elements.length - b.elements.length)
+    const blocks = [...classRules.slice(0, 1), attribute].filter((block) => !varied.has(block) && varied.add(block))
+    return ADDABLE.flatMap((property) => {
+      const important = rules.some(({ style }) => style?.getPropertyPriority(property))
+      const value = computedValue(element, property).replace(/^0px none .*/, '1px solid #808080')
+      return blocks.flatMap((block) => {
+        const declaration = block.declarations.find((each) => each.property === property) ?? declare(block, property, '', important)
+        return declaration.value ? [] : vary({ declaration, property, rank: block.isAttribute ? 4 : 3 }, value, element)
+      })
+    })
   })
 }
 
@@ -91,45 +63,30 @@ function computedValue(element, property) {
 }
 
 /**
- * The value that an element would have without this declaration, which is right if the declaration is a stray one.
- * @param {Declaration} declaration
+ * The value that an element would have without a declaration, which is the right one if the declaration is a stray.
+ * @param {StyleDeclaration} declaration
  * @param {Element} element
  * @returns {Variation}
  */
 function overridden(declaration, element) {
-  const { property, block } = declaration
-  const before = setValue(declaration, '')
-  const value = CSS.supports(property, 'initial') ? String(element.computedStyleMap().get(property) ?? '') : ''
-  setValue(declaration, before)
-  const tidy = value.replace(/rgb\((\d+), (\d+), (\d+)\)/g, (_, ...rgb) => `#${rgb.slice(0, 3).map(hex).join('')}`)
-  const rank = RANK.overridden + (block.isAttribute ? 0 : block.declarations.length > 1 ? 1.5 : 0.5)
-  return { declaration, property, rank, values: [tidy || before], numbers: [0], start: 0 }
+  const { property, block, value } = declaration
+  const read = () => CSS.supports(property, 'initial') && element.computedStyleMap().get(property)?.toString()
+  const rank = block.isAttribute ? 0 : block.declarations.length > 1 ? 1.5 : 0.5
+  return { declaration, property, rank, template: withValue(declaration, '', read) || value, numbers: [0], start: 0 }
 }
-
-/** @param {string} level */
-const hex = (level) => Number(level).toString(16).padStart(2, '0')
 
 /**
  * One variation for each number and each colour in a value.
- * @param {Declaration} declaration
- * @param {string} property
+ * @param {Pick<Variation, 'declaration' | 'property' | 'rank'>} common
  * @param {string} value
  * @param {Element} element
- * @param {number} rank
  * @returns {Variation[]}
  */
-function vary(declaration, property, value, element, rank) {
+function vary(common, value, element) {
   return [...value.matchAll(TOKEN)].flatMap(({ 0: token, 1: digits, 2: unit, index }) => {
-    const put = (/** @type {string} */ text) => value.slice(0, index) + text + value.slice(index + token.length)
-    const common = { declaration, property, rank }
-    if (!digits) {
-      const colour = colourOf(token)
-      return colour
-        ? { ...common, values: [], numbers: [], start: 0, colour: { ...colour, template: put(colour.template) } }
-        : []
-    }
-    const length = lengthsNear(Number(digits), unit, property, element)
-    return length ? { ...common, ...length, values: length.numbers.map((number) => put(number + length.unit)) } : []
+    const found = digits ? numbersNear(Number(digits), unit, common.property, element) : colourOf(token)
+    const template = value.slice(0, index) + found?.template + value.slice(index + token.length)
+    return found ? { numbers: [0], start: 0, ...common, ...found, template } : []
   })
 }
 
@@ -144,29 +101,23 @@ function colourOf(token) {
   return { rgb: [red, green, blue], template: alpha % 255 ? `rgba(<rgb>, ${+(alpha / 255).toFixed(3)})` : '<hex>' }
 }
 
-/**
- * The numbers worth trying in place of one: whole steps from it, and round numbers.
- * @param {number} number
- * @param {string} unit
- * @param {string} property
- * @param {Element} element
- */
-function lengthsNear(number, unit, property, element) {
-  const halfSide = Math.ceil(Math.min(...rectOf(element).slice(2)) / 2)
-  if (!number && property !== 'opacity') unit ||= 'px'
+/** Whole steps from a number, and round numbers near it. @param {number} number @param {string} unit @param {string} property @param {Element} element */
+function numbersNear(number, unit, property, element) {
+  const halfSide = Math.ceil(Math.min(...rectOf(element).slice(2)) / 2) // a larger radius draws the same
   if (property.endsWith('radius') && (unit === '%' || number > halfSide)) [number, unit] = [halfSide, 'px']
-  let steps = STEPS[unit]
-  if (!unit && number >= 100) steps = [100]
+  if (!number && property !== 'opacity') unit ||= 'px'
+  let steps = !unit && number >= 100 ? [100] : STEPS[unit]
   if (unit === 'px' && /^(font|line)/.test(property)) steps = [1, 0.8]
   if (property === 'letter-spacing') steps = unit === 'px' ? [0.25, 0.1] : [0.01, 0.025]
   if (!steps) return null
-  const reach = /radius|letter|line/.test(property) ? 32 : /^(font|border)/.test(property) ? 12 : 200
-  const all = steps.flatMap((step) =>
-    [number, Math.round(number / step) * step].flatMap((from) =>
-      Array.from({ length: 2 * reach + 1 }, (_, index) => +(from + (index - reach) * step).toFixed(4)),
-    ),
-  )
+  const reach = /radius|letter|line/.test(property) ? 32 : /^(font|border)/.test(property) ? 12 : 160
+  const all = new Set()
+  for (const step of steps) {
+    for (let count = -reach; count <= reach; count++) {
+      for (const from of [number, Math.round(number / step) * step]) all.add(Math.round((from + count * step) * 1e4) / 1e4)
+    }
+  }
   const mayBeNegative = /^(margin|letter|top|right|bottom|left|inset)/.test(property)
-  const numbers = [...new Set(all)].filter((each) => each >= 0 || mayBeNegative).sort((a, b) => a - b)
-  return { numbers, unit, start: Math.max(0, numbers.indexOf(+number.toFixed(4))) }
+  const numbers = [...all].filter((each) => (each >= 0 || mayBeNegative) && (unit || each <= 900)).sort((a, b) => a - b)
+  return { numbers, template: `<number>${unit}`, start: Math.max(0, numbers.findIndex((each) => each > number - 1e-4)) }
 }
