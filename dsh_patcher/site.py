@@ -19,7 +19,6 @@ from dsh_patcher.profile import stored
 from dsh_patcher.profile.stored import Choices, Record
 from dsh_patcher.refusal import Refusal
 
-# Every release makes these profiles itself at their first use.
 _SHIPPED_PROFILES = ("web", "headless")
 
 
@@ -41,8 +40,8 @@ class Site:
             return cls(Home.current(os.environ["DSH_PROFILE"]), host)
         others = site._others_serving_a_page()
         if len(others) > 1:
-            listed = "".join(f"\n  {server}: {_how_to_name(home)}" for home, server in others.items())
-            raise Refusal(f"The profile web is not running, and several other DSH are. Say which one you mean:{listed}")
+            listed = "".join(f"\n  {server} in {home.root}" for home, server in others.items())
+            raise Refusal(f"Several DSH are running. Name the profile of one, or set DSH_HOME to its home:{listed}")
         return next((cls(home, host, server) for home, server in others.items()), site)
 
     def _others_serving_a_page(self) -> dict[Home, Server]:
@@ -92,10 +91,11 @@ class Site:
         return list(filter(None, (live_status.ask(self.home, report.pid) for report in written)))
 
     def require_profile(self) -> None:
+        """Refuses a profile that does not exist, unless DSH makes it at its first use."""
         if self.home.manifest.exists() or self.home.profile in _SHIPPED_PROFILES:
             return
         with suppress(Refusal):
-            if self.host.has(f"{SCOPE}dsh-{self.home.profile}-app"):  # DSH makes this profile at its first use
+            if self.host.has(f"{SCOPE}dsh-{self.home.profile}-app"):
                 return
         raise Refusal(f"There is no profile at {self.home.profile_dir}. Check the name, or start DSH with it once.")
 
@@ -126,12 +126,6 @@ class Site:
     def _recorded_hosts(self) -> list[Host]:
         paths = stored.load(self.home.record, Record).hosts
         return [host for path in paths if (host := Host.at(Path(path)))]
-
-
-def _how_to_name(home: Home) -> str:
-    if home.root == Home.current().root:
-        return f"add `{_quoted(home.profile)}` after the command's name"
-    return f"set DSH_HOME to {home.root}"
 
 
 def _quoted(word: str) -> str:

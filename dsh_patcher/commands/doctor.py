@@ -33,7 +33,7 @@ def doctor(site: Site, with_live_call: bool) -> Report:
         raise Refusal(facts.bad_file)
     report = wording.describe(site, facts, tuple(LastLook) if with_live_call else ())  # that call is newer
     obstacle = why_no_replica(site)
-    report.findings += _probe_running(site, obstacle) if obstacle else _rehearse(site, facts)
+    report.findings += [_running_plugin(site, facts, obstacle)] if obstacle else _rehearse(site, facts)
     if with_live_call:
         report.findings.append(_live_call(site, facts, obstacle))
 
@@ -93,22 +93,12 @@ def _route_in_replica(site: Site, facts: Facts, stage: Stage, pid: int) -> Itera
             yield wording.finding(site, facts, fact)
 
 
-def _probe_running(site: Site, obstacle: str) -> Iterator[Finding]:
-    """Has the plugin in the running DSH send a test image to a text-only model of its own, and says what arrived."""
-    probes = [status.paste for status in site.ask_running() if status.answered and status.loaded]
-    if not probes:
-        step = "It is running without the plugin." if site.running_this_profile else "Start it, then run this again."
-        yield Finding("running plugin", "not found", f"{obstacle} {step}", False)
-        return
-    yield Finding("boot", "not tried", f"{obstacle} The running plugin was asked instead.", None)
-    if not all(probe["admitted"] for probe in probes):
-        yield Finding(paste.ADMITTED, "broke", "the running DSH refuses an image for a text-only model", False)
-        return
-    yield Finding(paste.ADMITTED, "seen")
-    if all(probe["modelGets"] in ("pointer", "placeholder") for probe in probes):
-        yield Finding(paste.POINTER_SENT, "seen")
-    else:
-        yield Finding(paste.POINTER_SENT, "broke", "a text-only model was not sent the pointer", False)
+def _running_plugin(site: Site, facts: Facts, obstacle: str) -> Finding:
+    """gather() has had the running plugin send a test image down the paste path. The `paste` line is the result."""
+    if facts.from_dsh:
+        return Finding("running plugin", "asked", f"{obstacle} The line `paste` is its own test.")
+    step = "It is running without the plugin." if site.running_this_profile else "Start it, then run this again."
+    return Finding("running plugin", "not found", f"{obstacle} {step}", False)
 
 
 def _live_call(site: Site, facts: Facts, obstacle: str) -> Finding:

@@ -15,19 +15,20 @@ class Declined(Refusal):
 
 
 class Client:
-    """Never use one on a real home: choosing a model also saves it as the user's default."""
+    """Never call select_model on a real home: DSH also saves that model as the user's default."""
 
     def __init__(self, url: str) -> None:
         self.url = url
         self.port = httpx.URL(url).port
-        self._has_login = "token=" in url  # the release that brought the login also changed the calls' form
+        self._has_login = "token=" in url  # the release that added the login also changed the calls' format
         self.http = httpx.Client(base_url=url.split("/?")[0], trust_env=False, verify=False, timeout=60)
-        self.http.get(url)
+        self.http.get(url)  # which trades the token for a cookie
 
     def call(self, method: str, **request: Any) -> Any:
         return self.raw(method, {"args": {"request": request}} if self._has_login else request)
 
     def raw(self, method: str, payload: Any) -> Any:
+        """A call whose payload is sent as it is."""
         method = method.replace(".", "/") if self._has_login else method
         body = {"type": "client-request", "rpcId": uuid.uuid4().hex, "method": method, "payload": payload}
         try:

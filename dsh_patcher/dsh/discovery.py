@@ -27,17 +27,18 @@ class NoHost(Refusal):
 
 
 def find_host(home: Home, everywhere: list[Server], named: Path | None, remembered: str | None = None) -> Host:
-    """The one that the user named, else the one that runs, else the one that is installed.
+    """An app's profile has the app's DSH. Any other has the one that is named, else runs, else is installed.
 
     `everywhere` is the running DSH of every home: they show which Node a copy runs on, and whether an app owns it.
     """
     running = of_home(everywhere, home.root)
-    owner = apps.by_profile(home.root, home.profile)
-    hosts = _distinct([named_host(named)]) or _distinct(each.host for each in running if each.profile == home.profile)
-    if not hosts and owner:  # the app is closed, and the `dsh` on PATH may well be another copy
-        return Host(home.profile_dir, "desktop", app=owner)
+    serving = [each for each in running if each.profile == home.profile]
+    if not serving and (closed_app := apps.by_profile(home.root, home.profile)):
+        return Host(home.profile_dir, "desktop", app=closed_app)
     hosts = (
-        hosts
+        _distinct(each.host for each in serving if each.app)
+        or _distinct([named_host(named)])
+        or _distinct(each.host for each in serving)
         or _distinct(each.host for each in running if not each.app)
         or _distinct([_host_of(Path(remembered)) if remembered else None])
         or _installed(home)
@@ -51,11 +52,8 @@ def find_host(home: Home, everywhere: list[Server], named: Path | None, remember
     if len(hosts) > 1:
         listed = "".join(f"\n  {host}" for host in hosts)
         raise Refusal(f"Several copies of DSH could serve {home.root}. Pick one with --host PATH:{listed}")
-    host = next((each.host for each in running if each.host and each.host == hosts[0]), hosts[0])
-    owners = [host.app, *(each.app for each in everywhere if each.host == host)]
-    if not any(each.profile == home.profile for each in running):
-        owners.append(owner)
-    return replace(host, app=next(filter(None, owners), None))
+    known = _distinct(each.host for each in everywhere if each.app) + _distinct(each.host for each in running)
+    return next((host for host in known if host == hosts[0]), hosts[0])
 
 
 def named_host(option: Path | None) -> Host | None:
@@ -93,7 +91,7 @@ def _installed(home: Home) -> list[Host]:
 
 
 def _belongs_to_windows(path: Path) -> bool:
-    """WSL puts Windows' PATH after its own. Only on Windows does npm write a .cmd shim beside a command."""
+    """WSL has Windows' folders on its PATH. Only on Windows does npm write a .cmd shim beside a command."""
     return os.name != "nt" and ("AppData" in path.parts or os.access(path.parent / "dsh.cmd", os.F_OK))
 
 

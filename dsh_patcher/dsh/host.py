@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
@@ -18,7 +18,6 @@ CLI = SCOPE + "dsh"
 _BUNDLES = (SCOPE + "dsh-base", SCOPE + "dsh-web-app")
 
 
-@cache
 def read_manifest(folder: Path) -> dict[str, Any]:
     try:
         manifest = json.loads((folder / "package.json").read_bytes())
@@ -43,7 +42,6 @@ class Host:
     kind: Literal["package", "checkout", "sealed", "desktop"]
     running_node: str | None = field(default=None, compare=False)
     app: App | None = field(default=None, compare=False)  # the desktop app that owns these files
-    _copies: dict[str, list[Path]] = field(default_factory=dict, compare=False, repr=False)
 
     @classmethod
     def at(cls, path: Path) -> "Host | None":
@@ -90,10 +88,8 @@ class Host:
             return [self.path]
         if package in self._workspace:
             return [self._workspace[package]]
-        if package not in self._copies:
-            copies = (resolve_package(package, start) for start in self._lookup_roots)
-            self._copies[package] = list(dict.fromkeys(filter(None, copies)))
-        return self._copies[package]
+        copies = (resolve_package(package, root) for root in self._lookup_roots)
+        return list(dict.fromkeys(filter(None, copies)))
 
     def read(self, package: str, file: str) -> bytes | None:
         if self.kind == "sealed":

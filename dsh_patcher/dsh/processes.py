@@ -166,26 +166,22 @@ def _is_serving(server: Server) -> bool:
 def _embedded(server: Server) -> Server | None:
     """The process as an app's DSH, if it runs DSH inside itself and not by DSH's command."""
     script, resources = Path(server.cwd, server.script), apps.electron_resources(server.exe)
-    unreadable = Host(Path(server.exe), "desktop")
+    unreadable = Host(Path(server.exe), "desktop", app=apps.by_files(script))
     if script.match(apps.OFFICIAL_COMMAND):  # the user started this one, on the app's files
-        return replace(server, host=replace(unreadable, app=apps.by_files(script)))
-    if os.path.isfile(script):  # noqa: PTH113
-        host = Host.at(resolve_package(CLI, script.parent) or script)
-        app = (apps.by_files(script) or apps.DESKTOP) if _calls_embedding_api(script) else None
-    else:  # Electron's own processes name no script, and Python cannot look inside an asar archive
-        host = Host.at(resources / "app") if resources else None
-        app = apps.by_files(resources / "app") if resources and host else None
-    app = apps.by_launch(server.script, {}) or app
-    if app is None and _EMBEDDING_API in " ".join(server.argv):  # as with --eval
-        app = apps.DESKTOP
-    if app is None or not (server.home and (server.home / "profiles" / app.profile).is_dir()):
-        return None
-    return replace(server, host=replace(host or unreadable, app=app), entry_at=len(server.argv), app=app)
+        return replace(server, host=unreadable)
+    host, app = None, apps.by_launch(server.script, {})
+    if _calls_embedding_api(script) or _EMBEDDING_API in " ".join(server.argv):
+        host, app = Host.at(resolve_package(CLI, script.parent) or script), app or unreadable.app or apps.DESKTOP
+    elif resources and not script.is_file() and (host := Host.at(resources / "app")):
+        app = apps.by_files(resources / "app")  # Electron's own processes name no script
+    if app and server.home and (server.home / "profiles" / app.profile).is_dir():
+        return replace(server, host=replace(host or unreadable, app=app), entry_at=len(server.argv), app=app)
+    return None
 
 
 def _calls_embedding_api(script: Path) -> bool:
-    with script.open("rb") as file:
-        return _EMBEDDING_API.encode() in file.read(_MAX_SCRIPT_BYTES)
+    is_small_file = script.is_file() and script.stat().st_size < _MAX_SCRIPT_BYTES
+    return is_small_file and _EMBEDDING_API.encode() in script.read_bytes()
 
 
 def script_in(argv: list[str], cwd: str) -> str:

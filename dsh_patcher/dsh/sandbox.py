@@ -1,4 +1,4 @@
-"""Tells whether we were called by DSH's agent, and whether its sandbox holds us."""
+"""Tells whether we were called by DSH's agent, and whether we run in its sandbox."""
 
 import os
 import re
@@ -15,7 +15,7 @@ def called_by_agent() -> bool:
 
 
 def refuse_if_sandboxed(home: Path, command: str) -> None:
-    if called_by_agent() and (not can_create_in(home) or _confined_unlike_dsh(home)):
+    if called_by_agent() and (not can_create_in(home) or _is_confined(home)):
         raise Refusal(
             f"This shell is sandboxed by DSH, so `dsh-patcher {command}` cannot work from here, and nothing was "
             "changed. Ask the user to approve wider access for this command (the shell tool's sandbox_permissions), "
@@ -23,8 +23,8 @@ def refuse_if_sandboxed(home: Path, command: str) -> None:
         )
 
 
-def _confined_unlike_dsh(home: Path) -> bool:
-    """A home inside the workspace or the temp folder looks writable from within the sandbox."""
+def _is_confined(home: Path) -> bool:
+    """Whether we are more confined than DSH is. A home in the workspace or temp folder is writable even then."""
     if sys.platform == "win32":
         from dsh_patcher.files import windows
 

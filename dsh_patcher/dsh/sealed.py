@@ -8,7 +8,7 @@ from dsh_patcher.refusal import Refusal
 
 NAME_PREFIX = "deepseek-harness-sdk-runtime"
 _CLI_MANIFEST = "node_modules/@deepseek-ai/dsh/package.json"
-_LENGTH = 8
+_LENGTH = 8  # the bytes of a length prefix
 
 
 class Archive:
@@ -36,7 +36,7 @@ class Archive:
             return file.read(size)
 
     def _asset(self, name: str) -> tuple[int, int]:
-        """Start and size of a Node single-executable asset: a counted name followed by a counted body."""
+        """Start and size of a Node single-executable asset: a name and then a body, each after its length."""
         label = len(name).to_bytes(_LENGTH, "little") + name.encode()
         window = 8 << 20  # mapping the whole file would count its 200 MB against our memory
         size = self._executable.stat().st_size
@@ -46,6 +46,6 @@ class Archive:
                 with mmap.mmap(file.fileno(), length, offset=offset, access=mmap.ACCESS_READ) as view:
                     found = view.rfind(label)
                 if found >= 0:
-                    count = offset + found + len(label)
-                    return count + _LENGTH, int.from_bytes(self._bytes(count, _LENGTH), "little")
+                    body_length_at = offset + found + len(label)
+                    return body_length_at + _LENGTH, int.from_bytes(self._bytes(body_length_at, _LENGTH), "little")
         raise KeyError(name)

@@ -123,7 +123,3 @@ def plan_row(plan: Plan, config: Config, wanted: bool) -> None:
         layer.remove(plan, _our_rows(config)[0], Receipt())
     if wanted and not has_row(config):
         layer.add(plan, [len(layer.data), "insert", 0], ours)
-
-
-def refuse_same_tool(config: Config) -> None:
-    """Nothing is refused any more. It goes once lifecycle.py no longer calls it."""

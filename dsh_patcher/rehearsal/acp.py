@@ -1,4 +1,4 @@
-"""Talks to a throwaway DSH as an editor does: by the Agent Client Protocol, on its standard input and output."""
+"""Talks to a stage's DSH as an editor does: by the Agent Client Protocol, on its standard input and output."""
 
 import base64
 import itertools
@@ -37,16 +37,16 @@ class AcpChat(Chat):
     def _call(self, method: str, seconds: float, **params: Any) -> Any:
         assert self.process.stdin and self.process.stdout
         request = {"jsonrpc": "2.0", "id": next(self._ids), "method": method, "params": params}
-        deadline = threading.Timer(seconds, self.process.kill)
-        deadline.start()
+        timeout = threading.Timer(seconds, self.process.kill)
+        timeout.start()
         try:
-            with suppress(OSError):  # its log says why it is gone
+            with suppress(OSError):  # if DSH has ended, the read below reports why
                 self.process.stdin.write(json.dumps(request).encode() + b"\n")
                 self.process.stdin.flush()
             messages = (json.loads(line) for line in self.process.stdout if line.startswith(b"{"))
             reply = next((each for each in messages if each.get("id") == request["id"] and "method" not in each), None)
         finally:
-            deadline.cancel()
+            timeout.cancel()
         if reply is None:
             cause = why_it_stopped(self._log.read_text("utf-8", errors="replace"), self.stage.env)
             raise Refusal(f"DSH stopped, or did not answer {method} in {seconds:g} s: {cause}")

@@ -46,11 +46,11 @@ class Reply:
     thinking: str = ""  # in OpenAI's format only
     usage: tuple[int, int] | None = None  # input and output tokens
     headers: dict[str, str] = field(default_factory=dict)
-    body: str | None = None  # sent as it is, in place of all that the text would make
+    body: str | None = None  # the raw response body, in place of one made from the fields above
 
 
 class Endpoint(ThreadingHTTPServer):
-    """A text-only endpoint rejects image parts, as a real one does."""
+    """Answers each request by the script. If text-only, it rejects images, as a real one does."""
 
     def __init__(self, script: Callable[[Request], Reply], takes_images: bool) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -71,7 +71,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         content = self.rfile.read(int(self.headers.get("content-length", 0)))
         if self.path.endswith("/files"):
-            self.server.uploads.append(content)  # and refused, so that DSH puts the image in the request
+            self.server.uploads.append(content)  # it gets a 404, so that DSH puts the image in the request itself
         if not self.path.endswith(("/chat/completions", "/messages")):
             return self.send_error(404)
         headers = {name.lower(): value for name, value in self.headers.items()}

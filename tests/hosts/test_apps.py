@@ -8,7 +8,7 @@ from dsh_patcher.dsh.home import PLUGIN, Home
 from dsh_patcher.files.pids import alive
 from dsh_patcher.profile import plugin
 from dsh_patcher.profile.config import Config
-from dsh_patcher.rehearsal.paste import ADMITTED, POINTER_SENT, STEPS
+from dsh_patcher.rehearsal.paste import STEPS
 from dsh_patcher.rehearsal.scripted import Reply
 from dsh_patcher.rehearsal.stage import DEEPSEEK_ROUTE
 from tests import releases
@@ -30,8 +30,8 @@ def gates(machine):
 @pytest.mark.parametrize(
     ("open_app", "name", "proven"),
     [
-        (stand_ins.official, "DeepSeek's desktop app", (ADMITTED, POINTER_SENT)),
-        (stand_ins.anywhere_labs, "anywhere-labs", (ADMITTED, POINTER_SENT)),
+        (stand_ins.official, "DeepSeek's desktop app", ()),
+        (stand_ins.anywhere_labs, "anywhere-labs", ()),
         (stand_ins.dataelement, "dataelement", STEPS),
         (stand_ins.tauri, "Tauri", STEPS),
     ],
@@ -43,11 +43,10 @@ def test_an_app_goes_from_nothing_to_an_answered_paste(newest, open_app, name, p
     assert newest.paste_works(newest.chat(DEEPSEEK_ROUTE))
     states = newest.states("doctor", code=0)
     assert [step for step in STEPS if states.get(step) == "seen"] == list(proven)
+    assert proven or states["running plugin"].startswith("asked")
     assert "open it again" in newest.run("restart", "--force", code=1)
     assert alive(dsh.process) and gates(newest) == stock
-    assert [each.name for each in (newest.home.root / "dsh-patcher").glob("*.choices.json")] == [
-        newest.home.choices.name
-    ]
+    assert newest.home.installed_profiles() == [newest.home]
 
 
 def test_doctor_on_an_app_believes_only_the_running_plugin(newest):
@@ -61,7 +60,7 @@ def test_doctor_on_an_app_believes_only_the_running_plugin(newest):
     newest.vision.script = lambda _: Reply("no such key", status=401)
     assert "no such key" in newest.states("doctor", "--live", code=1)["live call"]
     newest.run("revert")
-    assert newest.states("doctor", code=1)[ADMITTED].startswith("broke")
+    assert newest.states("doctor", code=1)["paste"].startswith("off")
     newest.dsh.stop()
     assert "Start it" in newest.states("doctor", "desktop", code=1)["running plugin"]
 
@@ -117,7 +116,7 @@ def test_web_wins_while_it_runs_and_several_others_are_listed(newest):
     newest.home = web
     tauri = stand_ins.tauri(newest)
     listed = newest.run("install", code=1)
-    assert f"pid {tauri.process.pid}" in listed and "`tauri`" in listed and elsewhere in listed
+    assert f"pid {tauri.process.pid}" in listed and "profile tauri" in listed and elsewhere in listed
     assert not web.ours.exists() and taken(env={"DSH_HOME": usual}) == (usual, "tauri")
     newest.boot()
     assert taken() == (usual, "web")

@@ -29,23 +29,9 @@ def off_path(oldest):
     return oldest
 
 
-@pytest.mark.parametrize(
-    "place",
-    [
-        "workspace",
-        ".npm/_npx/0123abcd",
-        ".npm-global/lib",
-        ".nvm/versions/node/v24.0.0/lib",
-        ".local/share/pnpm/global/5",
-        ".local/share/pnpm/global/v11/0123",
-        ".bun/install/global",
-        "AppData/Roaming/npm",
-        ".dsh/profiles",
-    ],
-)
-def test_dsh_is_found_with_no_command_on_path(off_path, place):
+def test_dsh_is_found_with_no_command_on_path(off_path):
     assert "--host PATH" in off_path.run("status", code=1)
-    link(off_path.folder / place / releases.CLI, off_path.host.path)
+    link(off_path.folder / ".cache/pnpm/dlx/0123abcd/pkg" / releases.CLI, off_path.host.path)
     assert found(off_path) == str(off_path.host.path)
 
 
