@@ -133,7 +133,7 @@ class Chooser:
         return same_key and (not options.base_url or without_endpoint(options.base_url) == address)
 
     def _deepseek_can_serve(self) -> bool:
-        return self.catalog.has(DEEPSEEK) and self._image_model(DEEPSEEK) is not None
+        return self.catalog.has(DEEPSEEK) and self.catalog.image_models(DEEPSEEK) != []
 
     def _image_model(self, provider: str) -> str | None:
         """None if the provider is known to have no fitting model. Empty if the plugin is to pick one."""

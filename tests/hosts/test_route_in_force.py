@@ -12,7 +12,7 @@ from tests.machine import KEY, write
 def test_under_a_running_dsh(machine):
     vision = machine.vision
     machine.add_route("openrouter", {"baseURL": f"{vision.url}/v1"})  # as the Models page saves a blank key
-    machine.add_route("custom", machine.scripted_routes()["scripted-vision"] | {"headers": {}})
+    machine.add_route("custom", machine.scripted_routes()["scripted-vision"] | {"headers": {"X-Team": "a"}})
     machine.install()
     machine.boot()
     chat = machine.chat(DEEPSEEK_ROUTE)
@@ -41,16 +41,6 @@ def test_under_a_running_dsh(machine):
     refuse_a_look()
     assert "Paste works" in machine.run("install", "--model", "another")
     assert not any(KEY.encode() in path.read_bytes() for path in machine.home.ours.rglob("*.json"))
-
-
-def test_install_fails_when_the_running_dsh_keeps_the_old_address(newest):
-    newest.install()
-    old = newest.scripted_routes()["scripted-vision"] | {"models": [{"id": "qwen3.8-max", "input": ["image"]}]}
-    newest.rows.append({"id": "llm-pi-ai", "config": {"providers": {"bailian": old}}})
-    newest.run("install", "--base-url", f"{newest.vision.url}/v2")
-    newest.boot()
-    said = newest.run("install", "--base-url", f"{newest.vision.url}/v2", code=1)
-    assert "has not loaded bailian" in said and "Paste works" not in said
 
 
 def sign_in(machine):

@@ -96,7 +96,6 @@ def test_as_dsh_was_started(machine_with, version, set_up, works, said):
 def test_as_things_change_under_a_running_dsh(machine):
     machine.add_route("picked", machine.scripted_routes()["scripted-vision"])
     machine.add_route("locked", machine.scripted_routes()["scripted-vision"] | {"apiKeyEnv": "LATE_KEY"})
-    machine.add_route("bare", machine.scripted_routes()["scripted-vision"] | {"headers": {"X-Team": "a"}})
     machine.add_route("typo", machine.scripted_routes()["scripted-vision"] | {"baseURL": "http://[your-host]:80"})
     machine.install()
     machine.boot()
@@ -115,7 +114,6 @@ def test_as_things_change_under_a_running_dsh(machine):
         (lambda: pick(machine, provider="picked", model="vision"), True, "Images go to picked/vision"),
         (lambda: write(routes_file, routes_file.read_text().replace("picked:", "other:")), False, "Next: pick another"),
         (lambda: pick(machine, provider=DEEPSEEK_ROUTE[0], model=DEEPSEEK_ROUTE[1]), False, "no such model"),
-        (lambda: pick(machine, provider="bare", model="vision"), False, "without a key"),
         (lambda: pick(machine, provider="typo", model="vision"), False, "no http(s) address"),
         (lambda: pick(machine, provider="locked", model="vision"), False, "LATE_KEY is not set"),
         (store_key, True, "LATE_KEY, from DSH's credentials"),
@@ -145,6 +143,8 @@ def test_where_images_go_is_the_running_dshs_word(newest):
     newest.rows.append({"id": "llm-pi-ai", "config": {"providers": {"bailian": elsewhere}}})
     newest.boot()
     assert "Images go to bailian/qwen3.8-max, at elsewhere.test." in newest.run("status")
+    said = newest.install(code=1)  # which asks for the address in the files
+    assert "has not loaded bailian" in said and "Paste works" not in said
 
 
 def test_a_key_in_two_places_is_taken_in_dshs_order(each_release):

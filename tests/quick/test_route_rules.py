@@ -84,6 +84,7 @@ def test_deepseek_is_not_chosen_when_dsh_does_not_serve_it(parts):
         (RouteOptions("mine", "blind"), None, "does not declare image input"),
         (RouteOptions("mine", base_url="http://localhost:1"), None, "stays as it is"),
         (RouteOptions(base_url="http://localhost:8080/v1"), None, "Give --model"),
+        (RouteOptions("deepseek", "text-only"), None, "does not declare image input"),
         (RouteOptions("unknown"), None, "--base-url"),
         (RouteOptions(key_variable="WORK_KEY"), Choices(DEEPSEEK, "new-eyes"), "Settings > Models"),
         (RouteOptions(model="other"), Choices("zhipu", "blind"), "other does not declare"),
