@@ -4,7 +4,6 @@ import json
 import os
 import re
 import sys
-from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -15,10 +14,7 @@ from dsh_patcher.refusal import Refusal
 from dsh_patcher.report import Report
 
 _MOST_LISTED = 20
-_KINDS = {
-    "background": "the background is {colours[0]}, and {colours[1]} in the design",
-    "fill": "colour is {colours[0]}, and {colours[1]} in the design",
-    "ink": "colour is {colours[0]}, and {colours[1]} in the design",
+_KINDS = dict.fromkeys(("background", "fill", "ink"), "colour is {colours[0]}, and {colours[1]} in the design") | {
     "font": "the font differs throughout",
     "scrollbar": "one picture has a scrollbar",
     "shift": "is moved by {by} in the design",
@@ -37,68 +33,46 @@ class MatchReport(Report):
         return "\n".join([self.findings[0].detail, *numbered, *self.notes])
 
 
-def match(
-    page: str,
-    design: Path,
-    width: int | None,
-    height: int | None,
-    out: Path | None,
-    timeout: float,
-    progress: Callable[[str], None],
-) -> Report:
+def match(page: str, design: Path, out: Path | None, **options: Any) -> Report:
     if not find_spec("playwright"):
-        pipx = (Path(sys.prefix) / "pipx_metadata.json").exists()
-        command = "pipx inject dsh-patcher playwright" if pipx else f'"{sys.executable}" -m pip install playwright'
+        by_pipx = (Path(sys.prefix) / "pipx_metadata.json").exists()
+        command = "pipx inject dsh-patcher playwright" if by_pipx else f'"{sys.executable}" -m pip install playwright'
         raise Refusal(f"match needs Playwright. Run: {command}")
-    from dsh_patcher.match.run import match_page
+    from dsh_patcher.match.run import Run
 
     is_url = re.match("(https?|file)://", page)
     if not is_url and not Path(page).is_file():
         raise Refusal(f"{page} is not a file. Give an HTML file, or an address that starts with http:// or https://.")
-    saved = [out / "page.png", out / "side-by-side.png"] if out else []
+    saved = [out / "match-page.png", out / "match-side-by-side.png"] if out else []
     if any(path.resolve() == design.resolve() for path in saved):
         raise Refusal(f"--out would overwrite the design, {design}. Name another folder.")
-    url = page if is_url else Path(page).resolve().as_uri()
-    result = match_page(url, design, width, height, timeout, saved, progress)
+    result = Run(page if is_url else Path(page).resolve().as_uri(), design, saved, **options).result()
     for edit in result["edits"]:
         edit["source"] = _file_name(edit.pop("url")) + (f":{edit['line']}" if edit["line"] else "")
-    report = MatchReport(data=result, notes=_notes(result, saved))
-    matches = not result["edits"] and not result["differences"]
-    report.add("page", "matches" if matches else "differs", _headline(result), ok=matches)
+
+    edits, others = len(result["edits"]), len(result["differences"])
+    counts = {"edit": edits, "other difference" if edits else "difference": others}
+    found = " and ".join(f"{count} {noun}{'s' if count > 1 else ''}" for noun, count in counts.items() if count)
+    drawn = "Drawn at {width} px, {scale:.3g}x, in a window {height} px high".format(**result["drawn"])
+    assumed = " and ".join(name for name in ("width", "height") if not options[name])
+    headline = f"{found or 'The page matches the design'}. {drawn}" + (f" ({assumed} assumed)." if assumed else ".")
+    report = MatchReport(data=result)
+    report.add("page", "differs" if found else "matches", headline, ok=not found)
+    if others > _MOST_LISTED:
+        report.notes.append(f"{others - _MOST_LISTED} more differences are in --json.")
+    if result["timed_out"]:
+        report.notes.append("The search ran out of time. Make any edits and run it again, or raise --timeout.")
+    if result["not_loaded"] and found:
+        report.notes.append(f"These did not load: {', '.join(map(_quoted, result['not_loaded'][:3]))}.")
+    if saved:
+        report.notes.append(f"Saved {saved[0]} and {saved[1]}.")
     return report
 
 
 def _file_name(url: str) -> str:
     """A file's path, from the current folder if it is inside it. For a server's file, its path there."""
     path = url2pathname(urlsplit(url).path)
-    return path.removeprefix(f"{Path.cwd()}{os.sep}") if url.startswith(("file:", "/")) else path.lstrip("/\\") or url
-
-
-def _headline(result: dict[str, Any]) -> str:
-    counts = {
-        "edit": len(result["edits"]),
-        ("other " if result["edits"] else "") + "difference": len(result["differences"]),
-    }
-    found = " and ".join(f"{count} {noun}{'s' * (count > 1)}" for noun, count in counts.items() if count)
-    drawn = result["drawn"]
-    assumed = " and ".join(f"--{name}" for name in drawn["assumed"])
-    how = f"{drawn['width']} px, {drawn['scale']:.3g}x, in a window {drawn['height']} px high"
-    return f"{found or 'The page matches the design'}. Drawn at {how}" + (
-        f" (assumed; see {assumed})." if assumed else "."
-    )
-
-
-def _notes(result: dict[str, Any], saved: list[Path]) -> list[str]:
-    notes = []
-    if (unlisted := len(result["differences"]) - _MOST_LISTED) > 0:
-        notes.append(f"{unlisted} more differences are in --json.")
-    if result["timed_out"]:
-        notes.append("The search ran out of time. Make these edits and run it again, or raise --timeout.")
-    if result["not_loaded"] and (result["edits"] or result["differences"]):
-        notes.append(f"These did not load: {', '.join(_quoted(url) for url in result['not_loaded'][:3])}.")
-    if saved:
-        notes.append(f"Saved {saved[0]} and {saved[1]}.")
-    return notes
+    return (path.lstrip("/\\") or url) if url.startswith("http") else path.removeprefix(f"{Path.cwd()}{os.sep}")
 
 
 def _quoted(text: str) -> str:
@@ -112,11 +86,11 @@ def _one_line(text: str) -> str:
 
 
 def _edit_line(edit: dict[str, Any]) -> str:
-    value = edit["to"] + " !important" * edit["important"]
+    change = f"{edit['property']}: {edit['from']} -> {edit['to']}" + (" !important" if edit["important"] else "")
     source = edit["source"] + (f", column {edit['column']}" if (edit["column"] or 0) > 200 else "")
-    where = f" (add to its {edit['in']})" if edit["add"] else " (style attribute)" * (edit["in"] != "rule")
-    parts = edit["selector"], f"{edit['property']}: {edit['from']} -> {value}", source + where
-    return "   ".join(map(_one_line, parts))
+    if edit["add"] or edit["in"] != "rule":
+        source += f" ({'add to' if edit['add'] else 'in'} its {edit['in']})"
+    return "   ".join(map(_one_line, (edit["selector"], change, source)))
 
 
 def _difference_line(difference: dict[str, Any]) -> str:

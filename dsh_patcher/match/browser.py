@@ -1,7 +1,6 @@
 """Chromium: one tab that draws the user's page, and one of our own that measures."""
 
 import base64
-import io
 import json
 import re
 import shutil
@@ -12,11 +11,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from PIL import Image
 from playwright.sync_api import Browser, Error, Response, Route, sync_playwright
 
 from dsh_patcher import DATA
-from dsh_patcher.match.pictures import Box, Design
+from dsh_patcher.match.pictures import Box
 from dsh_patcher.refusal import Refusal
 
 _HERE = Path(__file__).parent
@@ -95,20 +93,18 @@ class Tab:
             and urlsplit(response.url).hostname == urlsplit(self.page.url).hostname
         }
 
-    def capture_png(self, box: Box) -> bytes:
-        clip = dict(zip(("x", "y", "width", "height"), box, strict=True), scale=1)
+    def capture(self, box: Box) -> bytes:
+        """A PNG of as much of a box as the page reaches."""
+        clip = box._asdict() | {"height": max(1, min(box.height, self.call("pageHeight") - box.y)), "scale": 1}
         options = {"clip": clip, "captureBeyondViewport": True, "optimizeForSpeed": True}
         return base64.b64decode(self._session.send("Page.captureScreenshot", options)["data"])
-
-    def capture(self, box: Box) -> Image.Image:
-        return Image.open(io.BytesIO(self.capture_png(box))).convert("RGB")
 
 
 class Measurer:
     """Runs the plugin's measure/. Its page is served from memory, so the user's page never sees the design."""
 
-    def __init__(self, browser: Browser, design: Design) -> None:
-        self._pictures = {"/design": design.file}
+    def __init__(self, browser: Browser, design: bytes) -> None:
+        self._pictures = {"/design": design}
         self._page = browser.new_page()
         self._page.route("**/*", self._serve)
         self._page.goto("http://match.localhost/")

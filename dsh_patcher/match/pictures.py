@@ -3,7 +3,6 @@
 import base64
 import io
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,17 +34,14 @@ class Box(NamedTuple):
         return width * height / (self.width * self.height + other.width * other.height - width * height or 1)
 
 
-@dataclass
-class Design:
-    file: bytes
-    image: Image.Image
+def decode(png: bytes) -> Image.Image:
+    return Image.open(io.BytesIO(png)).convert("RGB")
 
 
-def read_design(path: Path) -> Design:
+def read_design(path: Path) -> Image.Image:
     """The design as a browser shows it: upright, in sRGB, and on white."""
-    file = path.read_bytes()
     try:
-        image: Image.Image = Image.open(io.BytesIO(file), formats=("PNG", "JPEG", "WEBP"))
+        image: Image.Image = Image.open(path, formats=("PNG", "JPEG", "WEBP"))
         if image.width * image.height > MAX_PIXELS:
             raise Image.DecompressionBombError
         profile, image = image.info.get("icc_profile"), ImageOps.exif_transpose(image)
@@ -53,11 +49,11 @@ def read_design(path: Path) -> Design:
             image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA")).convert("RGB")
         if profile and image.mode == "RGB":
             ImageCms.profileToProfile(image, io.BytesIO(profile), ImageCms.createProfile("sRGB"), inPlace=True)
-        return Design(file, image.convert("RGB"))
+        return image.convert("RGB")
     except Image.DecompressionBombError:
         raise Refusal(f"{path} has over {MAX_PIXELS // 10**6} megapixels. Export it at a smaller scale.") from None
     except (OSError, ImageCms.PyCMSError):
-        raise Refusal(f"{path} is not a whole PNG, JPEG or WebP picture. Export the design as a PNG.") from None
+        raise Refusal(f"{path} cannot be read as a PNG, JPEG or WebP picture. Export the design as a PNG.") from None
 
 
 def grey(image: Image.Image, scale: float) -> str:
@@ -88,7 +84,7 @@ def share_left(before: Image.Image, after: Image.Image, wanted: Image.Image) -> 
 
 
 def side_by_side(
-    page: Image.Image, design: Image.Image, places: Sequence[tuple[Box, Box]], scale: float
+    page: Image.Image, design: Image.Image, places: Sequence[Sequence[list[int]]], scale: float
 ) -> Image.Image:
     """The page on the left and the design on the right, with each place boxed and numbered on both."""
     right = page.width + round(24 * scale)
@@ -97,7 +93,7 @@ def side_by_side(
     sheet.paste(design, (right, 0))
     pen, size = ImageDraw.Draw(sheet), round(22 * scale)
     for number, (on_page, on_design) in enumerate(places, 1):
-        for box in (on_page, on_design._replace(x=on_design.x + right)):
+        for box in (Box(*on_page), Box(on_design[0] + right, *on_design[1:])):
             pen.rectangle(box.corners, outline="#e6007e", width=round(2 * scale))
             label = (box.x, max(0, box.y - size))
             pen.text(label, str(number), "white", font_size=size * 0.8, stroke_width=size // 6, stroke_fill="#e6007e")

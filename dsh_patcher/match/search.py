@@ -9,7 +9,7 @@ from typing import Any
 from PIL import Image, ImageStat
 
 from dsh_patcher.match.drawing import Drawing, Screenshot
-from dsh_patcher.match.pictures import Box, changed_area, error, grey, share_left
+from dsh_patcher.match.pictures import Box, changed_area, decode, error, grey, share_left
 
 # Shares of the error that an edit may leave in the pixels that it changes.
 _CURED = 0.1  # no other edit is looked for
@@ -100,7 +100,7 @@ class Search:
         @cache
         def draw(value: str) -> Image.Image:
             previous = self.tab.call("setValue", declaration, value)
-            image = self.tab.capture(place)
+            image = decode(self.tab.capture(place))
             self.tab.call("setValue", declaration, previous)
             return image.crop((0, 0, *wanted.size))
 
@@ -113,7 +113,7 @@ class Search:
         known = [self._place(each) for each in self.current.differences]
         new = [place for place in map(self._place, after.differences) if not any(map(place.overlap, known))]
         spoils = any(self._error(after, place) > 2 * self._error(self.current, place) for place in new)
-        if spoils or after.verdict == "unaligned":
+        if spoils or not after.is_aligned:
             self.tab.call("setValue", edit.declaration, previous)
             return False
         self.written.setdefault(edit.declaration, previous)

@@ -86,7 +86,8 @@ export function selectorOf(element) {
 /** @param {PageRect} rect */
 export function elementAt(rect) {
   const [element] = elementsNear(rect, 1)
-  return { selector: selectorOf(element), text: element.textContent?.trim().replace(/\s+/g, ' ').slice(0, 60) }
+  const text = element.textContent?.trim().replace(/\s+/g, ' ').slice(0, 60)
+  return { selector: selectorOf(element), text, origin: rectOf(element).slice(0, 2) }
 }
 
 /** @param {string} selector */

@@ -1,7 +1,7 @@
 // Estimates how well a layout fits the design without drawing it: each landmark's pixels, from the last screenshot,
 // are compared with the design's pixels at the landmark's new place. That takes 2 ms, where a capture takes 70.
 
-import { isVisible, rectOf } from './elements.js'
+import { isVisible, pageHeight, rectOf } from './elements.js'
 
 /** Brightness, one byte to a CSS pixel. */
 const pictures = { design: '', page: '' }
@@ -10,7 +10,13 @@ export let landmarks = /** @type {PageLandmark[]} */ ([])
 /** @param {'design' | 'page'} name @param {string} base64 */
 export function setPicture(name, base64) {
   pictures[name] = atob(base64)
-  if (name === 'page') landmarks = landmarksIn(document.body ?? document.documentElement)
+  if (name === 'page') landmarks = [...landmarksIn(document.body ?? document.documentElement), pageEnd]
+}
+
+/** @type {PageLandmark} */
+const pageEnd = {
+  locate: () => [0, pageHeight(), innerWidth, 0],
+  cost: ([, y]) => (Math.round(y) === pictures.design.length / innerWidth ? 0 : 1),
 }
 
 export const misfit = () => landmarks.reduce((sum, { cost, locate }) => sum + cost(locate()), 0)
@@ -75,7 +81,8 @@ function landmark(locate, owner) {
   const costs = new Map()
   function cost(/** @type {PageRect} */ rect) {
     const key = rect.reduce((sum, side) => sum * 8192 + Math.round(side), 0)
-    if (!costs.has(key)) costs.set(key, Math.min(1, (variance(pictures.design, rect.map(Math.round)) / contrast) ** 0.5))
+    if (!costs.has(key))
+      costs.set(key, Math.min(1, (variance(pictures.design, rect.map(Math.round)) / contrast) ** 0.5))
     return costs.get(key) || 0
   }
   return contrast > 0.5 ? [{ locate, owner, cost }] : []

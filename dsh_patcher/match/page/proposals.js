@@ -61,8 +61,19 @@ function bestMoves(variations, rect) {
   }
 
   /** Between equals, the likelier kind of edit, and then the rounder number. @param {Variation} each */
-  const judged = (each) => ({ ...each, stride: 2, cost: withValue(each.declaration, valueOf(each), costOf) + each.rank / 200 + valueOf(each).length / 1e4 })
-  const options = variations.flatMap((each) => (each.rgb ? [] : cheapest(likelyIndexes(each).map((start) => judged({ ...each, start })), 2)))
+  const judged = (each) => ({
+    ...each,
+    stride: 2,
+    cost: withValue(each.declaration, valueOf(each), costOf) + each.rank / 200 + valueOf(each).length / 1e4,
+  })
+  const options = variations.flatMap((each) =>
+    each.rgb
+      ? []
+      : cheapest(
+          likelyIndexes(each).map((start) => judged({ ...each, start })),
+          2,
+        ),
+  )
   // Many edits fit equally near the difference. The rest of the page tells them apart.
   const finalists = cheapest(options, 16).filter(({ cost }) => cost < useful)
   for (const each of finalists) each.cost += withValue(each.declaration, valueOf(each), misfit) / landmarks.length
@@ -85,13 +96,24 @@ function bestPaints(variations, rect, kind) {
     const isInk = /^(color|fill|font-weight)/.test(property)
     if (!isInk && !/^(background|border|opacity)/.test(property)) return []
     if (kind === 'missing' && /^(color|fill|opacity)/.test(property)) return [] // hiding content is no cure
-    const painted = elements.filter((each) => !isInk || each.matches('svg, :empty') || landmarks.some(({ owner }) => owner === each))
-    const read = () => painted.map((each) => ['', '::before', '::after', '::placeholder'].map((part) => getComputedStyle(each, part).getPropertyValue(property)).join())
-    const other = valueOf(variation, numbers.length >> 2).replace('<hex>', '#123456').replace('<rgb>', '18, 52, 86')
+    const painted = elements.filter(
+      (each) => !isInk || each.matches('svg, :empty') || landmarks.some(({ owner }) => owner === each),
+    )
+    const read = () =>
+      painted.map((each) =>
+        ['', '::before', '::after', '::placeholder']
+          .map((part) => getComputedStyle(each, part).getPropertyValue(property))
+          .join(),
+      )
+    const other = valueOf(variation, numbers.length >> 2)
+      .replace('<hex>', '#123456')
+      .replace('<rgb>', '18, 52, 86')
     const [before, after] = [read(), withValue(declaration, other, read)]
     const first = painted.findIndex((_, i) => before[i] !== after[i])
     const suits = (SUITED[kind] ?? /radius|weight/).test(property)
-    return first < 0 ? [] : { ...variation, stride: 4 * Math.ceil(numbers.length / 64), cost: first + rank + (suits ? 0 : 6) }
+    return first < 0
+      ? []
+      : { ...variation, stride: 4 * Math.ceil(numbers.length / 64), cost: first + rank + (suits ? 0 : 6) }
   })
   return cheapest(paints, 8)
 }

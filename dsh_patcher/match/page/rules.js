@@ -70,7 +70,9 @@ function link(rules, parent = ':root') {
     if (rule instanceof CSSImportRule && rule.href.startsWith('data:')) link(rule.styleSheet?.cssRules ?? [])
     else if (rule instanceof CSSStyleRule) {
       const selector = rule.selectorText.replaceAll('&', parent.includes(',') ? `:is(${parent})` : parent)
-      const hosts = selector.replace(/(^| )?::(before|after|placeholder)/g, (_, space) => (space === undefined ? '' : `${space}*`))
+      const hosts = selector.replace(/(^| )?::(before|after|placeholder)/g, (_, space) =>
+        space === undefined ? '' : `${space}*`,
+      )
       const block = blocks[parseInt(rule.style.removeProperty('--block'))] ?? {}
       Object.assign(block, { selector, elements: [...document.querySelectorAll(hosts)], style: rule.style })
       link(rule.cssRules, selector)
@@ -131,5 +133,15 @@ export function describe(id) {
   const lines = sources[url].slice(0, at).split('\n')
   const [line, column] = isNaN(at) ? [null, null] : [lines.length, lines[lines.length - 1].length + 1]
   const from = written || getComputedStyle(elements[0]).getPropertyValue(property)
-  return { selector, property, from, url, line, column, in: isAttribute ? 'style attribute' : 'rule', add: !written, important }
+  return {
+    selector,
+    property,
+    from,
+    url,
+    line,
+    column,
+    in: isAttribute ? 'style attribute' : 'rule',
+    add: !written,
+    important,
+  }
 }

@@ -16,7 +16,14 @@ interface StyleBlock {
 }
 
 /** `written` is its author's value, and is empty for a declaration that we would add. */
-type StyleDeclaration = { block: StyleBlock; property: string; written: string; value: string; important: boolean; offset: number }
+type StyleDeclaration = {
+  block: StyleBlock
+  property: string
+  written: string
+  value: string
+  important: boolean
+  offset: number
+}
 
 /** A word, a picture or a piece of a box's edge. `owner` is the element of a word. */
 type PageLandmark = { locate(): PageRect; cost(rect: PageRect): number; owner?: Element }

@@ -9,7 +9,8 @@ const ADDABLE = `color background-color font-size font-weight line-height letter
   margin-top margin-bottom margin-left margin-right padding-top padding-bottom padding-left padding-right
   padding-block padding-inline padding border-radius border border-top border-bottom`.split(/\s+/)
 /** The levels of an --rgb property, a function, a hex colour, a number with its unit, or a keyword. */
-const TOKEN = /^\d+, ?\d+, ?\d+$|(?:url|var|rgba?|hsla?|oklch)\((?:[^()]|\(.*?\))*\)|#\w+|(-?\d*\.?\d+)([a-z%]*)|[a-z-]+/gi
+const TOKEN =
+  /^\d+, ?\d+, ?\d+$|(?:url|var|rgba?|hsla?|oklch)\((?:[^()]|\(.*?\))*\)|#\w+|(-?\d*\.?\d+)([a-z%]*)|[a-z-]+/gi
 /** The steps in which people write each unit. @type {Record<string, number[]>} */
 const STEPS = { px: [1], pt: [1], '%': [1], rem: [1 / 16, 0.05], em: [1 / 16, 0.05], '': [0.05, 0.125] }
 
@@ -20,7 +21,8 @@ export function ofDeclared(elements) {
   /** Each declaration, with the nearest element that it matches. @type {Map<StyleDeclaration, Element>} */
   const declared = new Map()
   for (const element of [...family].reverse()) {
-    for (const block of blocksOf(element)) for (const each of block.declarations) if (each.value) declared.set(each, element)
+    for (const block of blocksOf(element))
+      for (const each of block.declarations) if (each.value) declared.set(each, element)
   }
   const covered = [...declared.keys()].filter(({ property }) => COVERED.test(property) || COVERED_ENDING.test(property))
   const used = new Map(covered.flatMap((each) => (each.property.startsWith('--') ? [] : [[each, each.property]])))
@@ -32,7 +34,9 @@ export function ofDeclared(elements) {
     const element = declared.get(declaration) ?? document.body
     const written = vary({ declaration, property, rank: 1 }, declaration.value, element)
     if (declaration.property !== property) return written
-    const computed = written.length ? [] : vary({ declaration, property, rank: 2 }, computedValue(element, property), element)
+    const computed = written.length
+      ? []
+      : vary({ declaration, property, rank: 2 }, computedValue(element, property), element)
     return [overridden(declaration, element), ...written, ...computed]
   })
 }
@@ -42,14 +46,17 @@ export function ofAdded(elements) {
   const varied = new Set()
   return elements.flatMap((element) => {
     const [attribute, ...rules] = blocksOf(element)
-    const classRules = rules.filter(({ selector, declarations }) => /^[^:]*[.#][^:]*$/.test(selector) && declarations[0])
+    const classRules = rules.filter(
+      ({ selector, declarations }) => /^[^:]*[.#][^:]*$/.test(selector) && declarations[0],
+    )
     classRules.reverse().sort((a, b) => a.elements.length - b.elements.length)
     const blocks = [...classRules.slice(0, 1), attribute].filter((block) => !varied.has(block) && varied.add(block))
     return ADDABLE.flatMap((property) => {
       const important = rules.some(({ style }) => style?.getPropertyPriority(property))
       const value = computedValue(element, property).replace(/^0px none .*/, '1px solid #808080')
       return blocks.flatMap((block) => {
-        const declaration = block.declarations.find((each) => each.property === property) ?? declare(block, property, '', important)
+        const declaration =
+          block.declarations.find((each) => each.property === property) ?? declare(block, property, '', important)
         return declaration.value ? [] : vary({ declaration, property, rank: block.isAttribute ? 4 : 3 }, value, element)
       })
     })
@@ -114,10 +121,18 @@ function numbersNear(number, unit, property, element) {
   const all = new Set()
   for (const step of steps) {
     for (let count = -reach; count <= reach; count++) {
-      for (const from of [number, Math.round(number / step) * step]) all.add(Math.round((from + count * step) * 1e4) / 1e4)
+      for (const from of [number, Math.round(number / step) * step])
+        all.add(Math.round((from + count * step) * 1e4) / 1e4)
     }
   }
   const mayBeNegative = /^(margin|letter|top|right|bottom|left|inset)/.test(property)
   const numbers = [...all].filter((each) => (each >= 0 || mayBeNegative) && (unit || each <= 900)).sort((a, b) => a - b)
-  return { numbers, template: `<number>${unit}`, start: Math.max(0, numbers.findIndex((each) => each > number - 1e-4)) }
+  return {
+    numbers,
+    template: `<number>${unit}`,
+    start: Math.max(
+      0,
+      numbers.findIndex((each) => each > number - 1e-4),
+    ),
+  }
 }
