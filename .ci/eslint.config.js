@@ -1,7 +1,7 @@
 import js from '@eslint/js'
 import globals from 'globals'
 
-const IN_BROWSER = ['vision/client.js', 'vision/lib/page/browser/**/*.js', 'dsh_patcher/match/*.js']
+const IN_BROWSER = ['vision/client.js', 'vision/lib/page/browser/**/*.js', 'dsh_patcher/match/**/*.js']
 
 export default [
   { ignores: ['.cache/', '.venv/', '**/node_modules/'] },
