@@ -94,6 +94,8 @@ type Provider = { id: string; name: string; problem?: RouteProblem; models: { id
 
 interface PickerStatus {
   route?: NamedRoute
+  /** No choice is stored. */
+  isDefault?: boolean
   /** The chat model, if DSH sends it the images itself. */
   seeingChat?: NamedRoute
   problems: PageFailure[]

@@ -29,11 +29,14 @@ def test_from_a_git_address_to_an_answered_paste_and_on_to_another_provider(brow
 
             expect(tab.picker).to_have_accessible_name(re.compile("^Vision model: DeepSeek / DeepSeek[^ ]*$"))
             assert tab.picker.locator("span").evaluate("(name) => name.scrollWidth <= name.clientWidth")
+            tab.picker.click()
+            expect(tab.menu).to_contain_text(re.compile("Images go toDeepSeek / .*only chats on DeepSeek use it"))
+            tab.page.keyboard.press("Escape")
             card = unfold(tab.turn(follow_pointer, png=picture()))
             expect(section(card, "Answer")).to_have_text("DeepSeek saw it.")
 
             tab.choose_chat_model(TEXT_ROUTE[1])
-            expect(tab.picker).to_have_accessible_name(re.compile("No vision model is chosen, so no image is sent"))
+            expect(tab.picker).to_have_accessible_name(re.compile("No vision model is chosen yet. Choose one"))
             sent = sum(bool(request.images) for request in dsh.text.requests)
             card = unfold(tab.turn(follow_pointer, png=picture("second")))
             expect(section(card, "Failed")).to_contain_text("Choose one with the button beside the model selector")

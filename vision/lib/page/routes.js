@@ -18,6 +18,7 @@ export async function pickerStatus(ctx, chat, checkPaste) {
   const chatSees = chat && !(await modelInfo(ctx, chat).then(isTextOnly, () => true))
   return {
     route: route.provider ? await withNames(ctx, route) : undefined,
+    isDefault: !readChoices(ctx).provider,
     seeingChat: chatSees ? await withNames(ctx, chat) : undefined,
     problems: await problemsWith(ctx, route, checkPaste),
   }

@@ -25,9 +25,10 @@ export function Measurement({ evidence: { comparison, colours, legacy, images },
 function Differences({ comparison: { verdict, differences, total, approximate }, images, sessionId }) {
   const { ref, src } = useImage(sessionId, images[0].shown?.[0]?.attachmentId)
   const summary = [t(verdict, { total })]
+  if (images[0].region) summary.unshift(t('regionOnly'))
   if (total > differences.length) summary.push(t('firstListed', { count: differences.length }))
   if (approximate && differences.some(({ colours }) => colours)) summary.push(t('approximate'))
-  if (differences.length === 0) return exactText(summary[0])
+  if (differences.length === 0) return exactText(summary.join(' '))
 
   const items = differences.map((difference) => {
     const { closeUps, shownAs, box } = difference
@@ -35,7 +36,7 @@ function Differences({ comparison: { verdict, differences, total, approximate },
       const name = shownAs ? `${SIDES[side]} · ${t('image', { number: shownAs + side })}` : SIDES[side]
       return figure({ shown: [closeUp] }, name, sessionId)
     })
-    const map = h('div', null, locationMap(difference, images[0], src), label(`${box[0]}, ${box[1]}`))
+    const map = h('div', null, locationMap(difference, images[0], src), label(`x ${box[0]}, y ${box[1]}`))
     return h('li', null, sentence(difference), h('div', { className: 'dpv-pair' }, ...pair, map))
   })
   const sources = images.map((image, side) => figure(image, SIDES[side], sessionId))

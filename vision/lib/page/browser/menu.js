@@ -9,7 +9,7 @@ const WIDTH = 360
 const MARGIN = 8
 
 /** @param {{anchor: HTMLElement, status: PickerStatus, chat?: Route, onClose: () => void}} props */
-export function Menu({ anchor, status: { route, seeingChat, problems }, chat, onClose }) {
+export function Menu({ anchor, status: { route, isDefault, seeingChat, problems }, chat, onClose }) {
   const { value: routes } = useServer('routes', {})
   const [refusal, setRefusal] = React.useState(/** @type {PageFailure | undefined} */ (undefined))
   const [test, setTest] = React.useState(/** @type {ServerReply<'test'> | undefined} */ (undefined))
@@ -35,7 +35,7 @@ export function Menu({ anchor, status: { route, seeingChat, problems }, chat, on
     dispatchEvent(new Event(ID))
   }
   const newest = refusal ?? test?.failure ?? test?.value?.failure
-  const failures = newest ? [newest] : problems
+  const failures = newest ? [newest] : problems.filter(({ ofLastLook }) => !(test && ofLastLook))
   return h(
     Dialog,
     { name: t('route'), className: 'dpv-menu', style, onClose },
@@ -44,6 +44,7 @@ export function Menu({ anchor, status: { route, seeingChat, problems }, chat, on
       null,
       seeingChat && h('div', null, destination('imagesGoTo', seeingChat), label(t('chatSees'))),
       h('header', null, destination(seeingChat ? 'otherwise' : 'imagesGoTo', route), route && button('test', runTest)),
+      route && isDefault && label(t('isDefault')),
       test && !newest && h('div', { role: 'status' }, exactText(testResult(test.value))),
       failures.map((failure) => h(Problem, { key: failure.code, failure, closeMenu: onClose })),
       h(ModelList, { providers: routes?.providers, chosen: route, onPick }),

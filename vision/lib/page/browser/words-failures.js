@@ -33,7 +33,7 @@ const STEPS = {
  * @satisfies {Record<Exclude<keyof Failures, 'ABORTED'> | RouteProblem, Cause> & Record<string, Cause>}
  */
 const CAUSES = {
-  NOT_CHOSEN: ['chooseHere', 'No vision model is chosen, so no image is sent.', '还没有选择视觉模型，图片不会发送。'],
+  NOT_CHOSEN: ['chooseHere', 'No vision model is chosen yet.', '还没有选择视觉模型。'],
   NO_ROUTE: ['choose', 'The vision model is not available.', '视觉模型不可用。'],
   NO_ROUTE_NOT_CHOSEN: [
     'choose',

@@ -49,7 +49,8 @@ const MEASUREMENTS = {
   identical: ['The images are identical, pixel for pixel.', '两张图片逐像素完全相同。'],
   same: ['No differences, beyond anti-aliasing and compression.', '除抗锯齿和压缩外，没有差异。'],
   unaligned: ['The images have too little in common to be compared.', '两张图片的共同之处太少，无法比较。'],
-  different: ['Differences found: {total}.', '发现 {total} 处差异。'],
+  different: ["Differences found: {total}. Lengths are in A's pixels.", '发现 {total} 处差异，长度按 A 的像素计。'],
+  regionOnly: ['Only the region was compared.', '只比较了所选区域。'],
   firstListed: ['The first {count} are listed.', '下面列出前 {count} 处。'],
   approximate: [
     'An image is compressed or rescaled, so colours are approximate.',
@@ -104,7 +105,7 @@ const NOTES = {
     '{label} is {pasted}. Lengths are given at {named}.',
     '{label} 为 {pasted}，长度按 {named} 计。',
   ],
-  CLOSE_UPS: ['The vision model got {count} of {total} pairs of close-ups.', '视觉模型看了 {count}/{total} 对特写。'],
+  CLOSE_UPS: ['The question covers {count} of the {total} differences.', '提问涵盖 {total} 处差异中的 {count} 处。'],
 }
 
 const PICKER = {
@@ -116,6 +117,7 @@ const PICKER = {
   chatModel: ['Chat model', '对话模型'],
   chatSees: ['This chat model gets the images itself.', '此对话模型会直接接收图片。'],
   otherwise: ['Zooms, and looks for text-only models, go to', '局部放大及纯文本模型的看图请求发送给'],
+  isDefault: ['Until you choose, only chats on DeepSeek use it.', '在你选择之前，仅 DeepSeek 的对话会使用它。'],
   lastLookFailed: ['The last look failed', '上一次查看失败'],
   test: ['Test', '测试'],
   testing: ['Showing it a picture of a number…', '正在让它识别图中的数字…'],
