@@ -1,4 +1,4 @@
-// What `measure` works on. Lengths are in the pixels of the plane that they belong to.
+// What lib/measure/ takes, returns and works on.
 /// <reference lib="es2024.collection" />
 
 /** How far right and down something lies in the other image. */
@@ -28,7 +28,7 @@ interface Place {
 type DifferenceKind =
   | 'transparency' // one picture is transparent where the other is solid; has `side`, the transparent one
   | 'background' // the page's background colour; has `colours`
-  | 'font' // most of the text has other shapes, as in another font
+  | 'font' // most of the text differs, as in another font; only colours of fills are listed after it
   | 'scrollbar' // one picture has a scrollbar, and so a narrower page; has `side` and `width`
   | 'shift' // content moved; has `by`, `extent` and `repeats`
   | 'fill' // the same area in another colour; has `colours`
@@ -63,7 +63,7 @@ interface Comparison {
   sizes: Size[]
   /** The second picture's pixels to one of the first's: 2 if the second is drawn at twice the size. */
   scale: number
-  /** Whether colours are estimates, as from a JPEG. */
+  /** Whether colours are estimates, as from a JPEG or across scales. */
   approximate: boolean
   /** Causes that cover the page, then the rest by importance. */
   differences: Difference[]
@@ -78,94 +78,76 @@ interface MainColour {
   share: number
 }
 
-// The rest is internal to lib/measure/.
+// The rest is internal to lib/measure/. Lengths are in the pixels of the planes.
 
-interface Raster {
-  width: number
-  height: number
-  rgb: Uint8Array
+/** One number for each pixel, with red in its lowest byte. */
+interface Raster extends Size {
+  pixels: Int32Array
 }
 
-/** An image at the scale that both are compared at. */
+/** A picture at the scale that both are compared at. Only its rows from `top` up to `bottom` are worked on. */
 interface Plane extends Raster {
+  top: number
+  bottom: number
   /** Brightness, slightly blurred so that anti-aliasing matters less. */
-  soft: Uint8Array
-  /** The image at its own scale, where thin strokes keep their colour. */
+  blurred: Uint8Array
+  /** The picture at its own scale. */
   own: Raster
 }
 
-/** Something that can be recognised elsewhere: a few letters, an icon, a corner or a piece of a photo. */
+/** Something that can be recognised elsewhere: a phrase, an icon, a corner or a piece of a photo. */
 interface Mark {
   box: Box
-  /** The phrase or picture that it is a piece of. */
-  whole: Box
-  /** A word or an icon stands on plain ground. */
-  kind: 'word' | 'corner' | 'picture'
+  /** A phrase or an icon, on a plain background. */
+  isWord: boolean
 }
 
-/** A mark that was found in the other image. */
+/** A mark that was found in the other picture. */
 interface Match extends Mark {
   offset: Offset
-  /** 0 for the same pixels, 1 for unrelated ones. */
+  /** 0 for the same shape, 1 for unrelated ones. */
   cost: number
 }
 
 interface Alignment {
   first: Plane
   second: Plane
-  marks: Mark[]
-  otherMarks: Mark[]
+  /** For each picture, its own pixels to one of its plane's. */
+  factors: number[]
+  marks: Mark[][]
   matches: Match[]
 }
 
-/** How far the two images differ where nothing changed. */
+/** How far the pictures differ where nothing changed. */
 interface Noise {
-  /** Levels of 255, anywhere. */
+  /** Lossless, at one scale and from one renderer, so that pixels can be compared as they are. */
+  isExact: boolean
+  isLossy: boolean
+  /** Levels of 255 by which flat colour may differ. */
   floor: number
-  /** A share of the contrast of the nearest edge. */
-  edge: number
-  /** A share of the strongest contrast nearby: JPEG rings around it. */
-  ring: number
-  /** How far a stroke of text may lie to one side, and higher or lower, in pixels. */
-  slip: Offset
-  /** For each image, whether it went through JPEG or the like. */
-  lossy: boolean[]
-  /** Whether either did. */
-  compressed: boolean
-  /** Whether the text was drawn anew, at another scale or by another renderer. */
-  redrawn: boolean
 }
 
-/** A square of `a`, to be looked for in `b`. */
+/** Two planes, as seen from one. `skips` takes a pixel's index in each. */
+interface View {
+  here: Plane
+  there: Plane
+  skips?(at: number, other: number): boolean
+}
+
+/** A small box of the first plane that differs from the second. */
 interface Tile {
-  a: Plane
-  b: Plane
-  x: number
-  y: number
-  isText: boolean
+  box: Box
+  offset: Offset
+  /** The picture whose content was not found in the other. */
+  side: number
+  isFlat: boolean
+  match?: Match
 }
 
-interface Region extends Place {
+/** A difference before it is converted to the pictures' own pixels. */
+interface Region extends Omit<Difference, 'otherBox' | 'colours'> {
+  offset: Offset
+  colours?: number[]
   weight: number
-  /** Whether it is mostly flat colour. */
-  isFill: boolean
-  inText: boolean
-  /** For each image, whether it has something here that the other has not. */
-  sides: boolean[]
-}
-
-interface Change extends Region {
-  kind: 'fill' | 'ink' | 'shape' | 'corners' | 'missing' | 'added' | 'removed' | 'inserted' | 'cutOff' | 'extra'
-  /** In the first and in the second image. */
-  colours?: Rgb[]
-}
-
-/** `box` is the first content that moved. */
-interface Shift extends Place {
-  by: Offset
-  weight: number
-  /** All that moved with it. */
-  extent: Box
-  /** Further places where the same step is added again, as in a list. */
-  repeats: Box[]
+  hasText: boolean
 }

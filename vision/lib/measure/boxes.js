@@ -1,32 +1,38 @@
-// Geometry on [x, y, w, h].
+// Geometry on [x, y, width, height], and grouping by place.
 
-import { clamp } from './numbers.js'
+const WINDOW = 150
 
-const NEIGHBOURHOOD = 150
-const MOST_CELLS = 40_000 // a huge photo is taken in parts, so that no step is long
+/** @param {number} value @param {number} least @param {number} most */
+export const clamp = (value, least, most) => Math.max(least, Math.min(most, value))
 
 /** @param {Box[]} boxes @returns {Box} */
 export function union(boxes) {
   let [left, top, right, bottom] = [Infinity, Infinity, -Infinity, -Infinity]
-  for (const [x, y, w, h] of boxes) {
-    left = Math.min(left, x)
-    top = Math.min(top, y)
-    right = Math.max(right, x + w)
-    bottom = Math.max(bottom, y + h)
+  for (const box of boxes) {
+    left = Math.min(left, box[0])
+    top = Math.min(top, box[1])
+    right = Math.max(right, box[0] + box[2])
+    bottom = Math.max(bottom, box[1] + box[3])
   }
   return [left, top, right - left, bottom - top]
 }
 
+/** @param {{box: Box}[]} items */
+export const boxAround = (items) => union(items.map(({ box }) => box))
+
 /** @param {Box} box @param {Offset} offset @returns {Box} */
-export const moved = ([x, y, w, h], [dx, dy]) => [x + dx, y + dy, w, h]
+export const moved = (box, offset) => [box[0] + offset[0], box[1] + offset[1], box[2], box[3]]
 
 /** @param {Box} box @param {number} by @returns {Box} */
-export const grown = ([x, y, w, h], by) => [x - by, y - by, w + 2 * by, h + 2 * by]
+export const grown = (box, by) => [box[0] - by, box[1] - by, box[2] + 2 * by, box[3] + 2 * by]
 
 /** @param {Box} box */
 export const area = (box) => box[2] * box[3]
 
-/** The space between two boxes from left to right; negative where they overlap. @param {Box} a @param {Box} b */
+/** @param {{box: Box}[]} items */
+export const totalArea = (items) => items.reduce((total, { box }) => total + area(box), 0)
+
+/** @param {Box} a @param {Box} b @returns the space between them, negative where they overlap */
 export const gapX = (a, b) => Math.max(a[0] - b[0] - b[2], b[0] - a[0] - a[2])
 
 /** @param {Box} a @param {Box} b */
@@ -35,7 +41,11 @@ export const gapY = (a, b) => Math.max(a[1] - b[1] - b[3], b[1] - a[1] - a[3])
 /** @param {Box} a @param {Box} b */
 export const overlap = (a, b) => gapX(a, b) < 0 && gapY(a, b) < 0
 
-/** The part inside an image, or the nearest pixel of it. @param {Box} box @param {{width: number, height: number}} image @returns {Box} */
+/** @param {Box} box @param {Size} size */
+export const isInside = (box, size) =>
+  box[0] >= 0 && box[1] >= 0 && box[0] + box[2] <= size.width && box[1] + box[3] <= size.height
+
+/** @param {Box} box @param {Size} size @returns {Box} the part inside a picture, or else the nearest pixel */
 export function heldInside([x, y, w, h], { width, height }) {
   const [left, top] = [clamp(x, 0, width - 1), clamp(y, 0, height - 1)]
   return [left, top, clamp(x + w, left + 1, width) - left, clamp(y + h, top + 1, height) - top]
@@ -47,17 +57,29 @@ export function scaled([x, y, w, h], factor) {
   return [left, top, Math.ceil((x + w) * factor) - left, Math.ceil((y + h) * factor) - top]
 }
 
-/** Content in one row tends to move together, so sideways distance counts less. @param {Box} a @param {Box} b */
+/** @param {Offset} a @param {Offset} b */
+export const apart = (a, b) => Math.max(Math.abs(a[0] - b[0]), Math.abs(a[1] - b[1]))
+
+/** @param {Offset[]} offsets */
+export const distinct = (offsets) => [...new Map(offsets.map((each) => [each[0] * 1e6 + each[1], each])).values()]
+
+/** @param {Box} a @param {Box} b @returns a gap in which sideways counts less, since a row tends to move as one */
 export const distance = (a, b) => Math.max(0, gapX(a, b)) / 3 + Math.max(0, gapY(a, b))
+
+/** @param {Box} a @param {Box} b @returns how far they are from being flush left, centred or flush right */
+export const misalignment = (a, b) =>
+  Math.min(...[0, 0.5, 1].map((share) => Math.abs(a[0] - b[0] + share * (a[2] - b[2]))))
 
 /** @param {{box: Box}} a @param {{box: Box}} b */
 export const topFirst = (a, b) => a.box[1] - b.box[1] || a.box[0] - b.box[0]
 
 /**
- * The items that start at about the height of a box, so that a long page costs no more for each look.
- * @template {{box: Box}} T @param {T[]} items sorted by `topFirst` @param {Box} box
+ * The items that start at about the height of a box, so that a search costs no more on a long page.
+ * @template {{box: Box}} T
+ * @param {T[]} items sorted by `topFirst`
+ * @param {Box} box
  */
-export function around(items, box, count = NEIGHBOURHOOD) {
+export function around(items, box, count = WINDOW) {
   let [low, high] = [0, items.length]
   while (low < high) {
     const middle = (low + high) >> 1
@@ -84,19 +106,21 @@ export function nearest(items, box, count) {
 
 /**
  * Splits the set cells of a grid into connected groups, and clears them.
- * @param {Uint8Array} grid @param {number} columns @param {Offset} reach in cells @returns {Generator<number[]>}
+ * @param {Uint8Array} grid
+ * @param {number} columns
+ * @param {Offset} reach in cells
  */
 export function* connected(grid, columns, [reachX, reachY]) {
   for (let start = grid.indexOf(1); start >= 0; start = grid.indexOf(1, start)) {
     const cells = [start]
     grid[start] = 0
-    for (let i = 0; i < cells.length && cells.length < MOST_CELLS; i++) {
-      const cell = cells[i]
+    for (const cell of cells) {
       const column = cell % columns
-      for (let dy = -reachY; dy <= reachY; dy++) {
-        for (let dx = Math.max(-reachX, -column); dx <= Math.min(reachX, columns - 1 - column); dx++) {
-          const next = cell + dy * columns + dx
-          if (next < 0 || grid[next] !== 1) continue
+      const from = Math.max(-reachX, -column)
+      const to = Math.min(reachX, columns - 1 - column)
+      for (let row = cell - reachY * columns; row <= cell + reachY * columns; row += columns) {
+        for (let next = Math.max(0, row + from); next <= row + to && next < grid.length; next++) {
+          if (grid[next] === 0) continue
           grid[next] = 0
           cells.push(next)
         }
@@ -104,17 +128,4 @@ export function* connected(grid, columns, [reachX, reachY]) {
     }
     yield cells
   }
-}
-
-/** The box around some cells of a grid, in cells. @param {number[]} cells @param {number} columns @returns {Box} */
-export function bounds(cells, columns) {
-  let [left, right, first, last] = [columns, 0, Infinity, 0]
-  for (const cell of cells) {
-    left = Math.min(left, cell % columns)
-    right = Math.max(right, cell % columns)
-    first = Math.min(first, cell)
-    last = Math.max(last, cell)
-  }
-  const top = Math.floor(first / columns)
-  return [left, top, right + 1 - left, Math.floor(last / columns) + 1 - top]
 }

@@ -1,60 +1,108 @@
-// Reads colours off pixels.
+// Reads colours off pixels. A colour is one number, with red in its lowest byte.
 
 import { heldInside, scaled } from './boxes.js'
-import { highest, quantile } from './numbers.js'
 
-const SAMPLES = 8000
+export const CHANNELS = [0, 8, 16]
+const MOST_COLOURS = 8
+const LEAST_SHARE = 0.002
+const OWN_SHARE = 0.02 // a colour as common as this is no shade of another
 
-/** @param {Rgb} colour */
+/** @param {number} colour @returns {Rgb} */
+export const rgb = (colour) => CHANNELS.map((shift) => (colour >> shift) & 255)
+
+/** @param {Rgb} levels */
+export const packed = ([red, green, blue]) => red | (green << 8) | (blue << 16) | (255 << 24)
+
+/** @param {number} colour */
 export const hex = (colour) =>
-  `#${[...Uint8ClampedArray.from(colour)].map((level) => level.toString(16).padStart(2, '0')).join('')}`
+  `#${rgb(colour)
+    .map((level) => level.toString(16).padStart(2, '0'))
+    .join('')}`
 
-/** The largest difference in a channel. @param {Rgb} a @param {Rgb} b */
-export const unlike = (a, b) => Math.max(Math.abs(a[0] - b[0]), Math.abs(a[1] - b[1]), Math.abs(a[2] - b[2]))
+/** @param {number} colour */
+export const brightness = (colour) =>
+  (77 * (colour & 255) + 150 * ((colour >> 8) & 255) + 29 * ((colour >> 16) & 255) + 128) >> 8
 
-/** @param {Rgb} a @param {Rgb} b */
-export const between = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1], a[2] - b[2])
-
-/** @param {Raster} raster @param {number} x @param {number} y @returns {Rgb} */
-export function colourAt({ rgb, width }, x, y) {
-  const at = (y * width + x) * 3
-  return [rgb[at], rgb[at + 1], rgb[at + 2]]
+/** @param {number} a @param {number} b @returns the largest difference in a channel */
+export function contrast(a, b) {
+  const red = Math.abs((a & 255) - (b & 255))
+  const green = Math.abs(((a >> 8) & 255) - ((b >> 8) & 255))
+  return Math.max(red, green, Math.abs(((a >> 16) & 255) - ((b >> 16) & 255)))
 }
 
-/** Every pixel of a box, or an even sample of a large one. @param {Box} box @returns {Offset[]} */
-export function pixelsIn([x, y, w, h], most = SAMPLES) {
-  /** @type {Offset[]} */
-  const pixels = []
+/** @param {number[]} values @param {number} share @returns the value that this share lie below, or 0 */
+export const quantile = (values, share) => Float64Array.from(values).sort()[Math.floor(values.length * share)] ?? 0
+
+/** @param {number[]} colours */
+export const medianColour = (colours) =>
+  packed(
+    CHANNELS.map((shift) =>
+      quantile(
+        colours.map((colour) => (colour >> shift) & 255),
+        0.5,
+      ),
+    ),
+  )
+
+/**
+ * The indexes of a box's pixels in a picture of some width, or of an even sample if they are too many.
+ * @param {Box} box
+ * @param {number} width
+ * @param {number} most
+ */
+export function sampleOf([x, y, w, h], width, most) {
   const count = Math.min(w * h, most)
+  const indexes = []
   for (let i = 0; i < count; i++) {
     const column = count === w * h ? i % w : Math.floor(((i * 0.618034) % 1) * w) // the golden ratio makes no grid
-    pixels.push([x + column, y + Math.floor((i * h) / count)])
+    indexes.push((y + Math.floor((i * h) / count)) * width + x + column)
   }
-  return pixels
+  return indexes
 }
 
-/** Commonest first. @param {Rgb[]} colours */
-export function counted(colours) {
-  const alike = Map.groupBy(colours, ([red, green, blue]) => (red << 16) | (green << 8) | blue)
-  return [...alike.values()].map((same) => ({ colour: same[0], count: same.length })).sort((a, b) => b.count - a.count)
+/** @param {Raster} raster @param {Box} box */
+export const coloursIn = (raster, box, most = 4000) =>
+  sampleOf(heldInside(box, raster), raster.width, most).map((at) => raster.pixels[at])
+
+/**
+ * Reads a word from the picture at its own scale, where thin strokes keep their colour.
+ * `amount` is by how much all its pixels depart from the background, in each channel.
+ * @param {Plane} plane
+ * @param {Box} box
+ * @param {number} [background]
+ */
+export function inkOf(plane, box, background) {
+  const [x, y, w, h] = box
+  background ??= medianColour([y, y + h - 1].flatMap((row) => coloursIn(plane, [x, row, w, 1], 24)))
+  const levels = rgb(background)
+  const amount = [0, 0, 0]
+  for (const pixel of coloursIn(plane, box, Infinity)) {
+    for (let i = 0; i < 3; i++) amount[i] += ((pixel >> CHANNELS[i]) & 255) - levels[i]
+  }
+  const own = coloursIn(plane.own, scaled(box, plane.own.width / plane.width))
+  const colour = own.reduce((a, b) => (contrast(b, background) > contrast(a, background) ? b : a))
+  return { background, colour, amount }
 }
 
-/** @param {Raster} raster */
-export function pixelsOf(raster) {
-  return pixelsIn([0, 0, raster.width, raster.height], Infinity).map(([x, y]) => colourAt(raster, x, y))
-}
-
-/** The colours of a box, from the image at its own scale. @param {Plane} plane @param {Box} box */
-export function ownColours({ own, width }, box) {
-  return pixelsIn(heldInside(scaled(box, own.width / width), own)).map(([x, y]) => colourAt(own, x, y))
-}
-
-/** The median of each channel: the ground, even if that is a gradient. @param {Rgb[]} colours */
-export const middle = (colours) => [0, 1, 2].map((channel) => quantile(colours, 0.5, (colour) => colour[channel]))
-
-/** The colour that is furthest from the ground. @param {Plane} plane @param {Box} box */
-export function strongest(plane, box) {
-  const colours = ownColours(plane, box)
-  const ground = middle(colours)
-  return highest(colours, (colour) => between(colour, ground))
+/**
+ * The commonest colours, each with its near shades. In a gradient or a photo no colour is common,
+ * so shades are gathered ever more widely, until a few cover it.
+ * @param {number[]} pixels
+ */
+export function palette(pixels) {
+  const colours = [...Map.groupBy(pixels, (pixel) => pixel)]
+    .map(([colour, same]) => ({ colour, share: same.length / pixels.length }))
+    .sort((a, b) => b.share - a.share)
+  for (let reach = 4; ; reach *= 2) {
+    /** @type {typeof colours} */
+    const groups = []
+    for (const { colour, share } of colours) {
+      const group = groups.find((other) => contrast(other.colour, colour) <= (share > OWN_SHARE ? 1 : reach))
+      if (group) group.share += share
+      else if (groups.length < 8 * MOST_COLOURS) groups.push({ colour, share })
+    }
+    const common = groups.filter(({ share }) => share >= LEAST_SHARE).sort((a, b) => b.share - a.share)
+    const main = common.slice(0, MOST_COLOURS)
+    if (reach === 64 || main.reduce((total, { share }) => total + share, 0) >= 0.8) return main
+  }
 }

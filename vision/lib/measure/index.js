@@ -1,79 +1,65 @@
 // Compares two pictures by arithmetic alone. docs/design.md describes the method.
+// This folder imports nothing from outside, so that it also runs in a worker thread and in a browser.
 
-import { matchMarks, SMALLEST_TO_SEARCH } from './align.js'
-import { area, distance, grown, heldInside, moved, overlap, scaled } from './boxes.js'
-import { findChanges } from './changes.js'
+import { IN_PLACE, matchMarks } from './align.js'
+import { distance, heldInside, moved, scaled, totalArea } from './boxes.js'
+import { colourBehind, isOtherFont, scrollbarWidth, transparentPart } from './causes.js'
+import { coloursIn, hex, palette } from './colours.js'
+import { listDifferences } from './list.js'
 import { findMarks } from './marks.js'
-import { planeOf, rasterOf } from './planes.js'
-import { learnNoise } from './noise.js'
-import { highest, sum } from './numbers.js'
-import { hex } from './colours.js'
-import { findShifts } from './shifts.js'
+import { equalEnds, flattened, isLossy, planeOf, rasterOf } from './rasters.js'
 
-/** Callers shrink larger pictures first: two of this size take about 1 GB to compare. */
+/** Callers shrink larger pictures first, to bound the memory that a comparison takes. */
 export const MAX_PIXELS = 54_000_000
 
-export { mainColours } from './palette.js'
+const WHITE = [255, 255, 255]
+const WELL_ALIGNED = 0.6 // shares of the marks that were found again
+const ALIGNED = 0.25
+const LITTLE_DETAIL = 4000 // in area: an icon or a button
+const FEWEST_WORDS = 6 // to judge a renderer by
 
-const CORNER_MARGIN = 6
-const WELL_ALIGNED = 0.7 // shares of the marks that were found again
-const ALIGNED = 0.35
-const LITTLE_DETAIL = 4000 // in area: an icon or a button, which is compared where it stands
-
-/** @type {Record<Change['kind'], DifferenceKind>} */
-const KINDS = {
-  fill: 'fill',
-  ink: 'ink',
-  shape: 'changed',
-  corners: 'corners',
-  missing: 'missing',
-  added: 'added',
-  removed: 'missing',
-  inserted: 'added',
-  cutOff: 'cutOff',
-  extra: 'extra',
-}
-
-/** @param {Bitmap} first @param {Bitmap} second @param {MeasureOptions} [options] @returns {Comparison} */
-export function compare(first, second, { region, background = [255, 255, 255] } = {}) {
-  const images = [first, second]
-  const sizes = images.map(({ width, height }) => ({ width, height }))
+/** @param {Bitmap} one @param {Bitmap} other @param {MeasureOptions} [options] @returns {Comparison} */
+export function compare(one, other, { region, background = WHITE } = {}) {
+  const sizes = [one, other].map(({ width, height }) => ({ width, height }))
   const nothing = { sizes, scale: 1, approximate: false, differences: [], landmarks: [] }
-  if (
-    first.width === second.width &&
-    first.height === second.height &&
-    first.data.every((level, at) => level === second.data[at])
-  )
-    return { ...nothing, verdict: 'identical' }
-  const best = bestAlignment(rasterOf(first, background), rasterOf(second, background))
-  if (!best) return { ...nothing, verdict: 'unaligned' }
-  const { alignment, factors } = best
-  const noise = learnNoise(alignment)
-  const changes = findChanges(alignment, noise)
-  const placed = (/** @type {Box} */ box, side = 0) => heldInside(scaled(box, factors[side]), images[side])
-  /** @type {Difference[]} */
-  const all = [...findShifts(alignment, changes, noise), ...changes]
-    .sort((a, b) => b.weight - a.weight)
-    .map((item) => {
-      const place = { box: placed(item.box), otherBox: placed(item.otherBox, 1) }
-      if (!('by' in item))
-        return { ...place, kind: KINDS[item.kind], ...(item.colours && { colours: item.colours.map(hex) }) }
-      const by = /** @type {Offset} */ (item.by.map((length) => Math.round(length * factors[0])))
-      return {
-        ...place,
-        kind: 'shift',
-        by,
-        extent: placed(item.extent),
-        repeats: item.repeats.map((box) => placed(box)),
-      }
-    })
-  const differences = all.filter(({ box, extent }) => !region || overlap(extent ?? box, region))
-  const landmarks = alignment.matches.map(({ box, offset }) => ({
-    box: placed(box),
-    otherBox: placed(moved(box, offset), 1),
+  const given = [rasterOf(one), rasterOf(other)]
+  const ends = equalEnds(given[0], given[1])
+  if (!ends) return { ...nothing, verdict: 'identical' }
+
+  const clear = given.map((raster) => transparentPart(raster, ends))
+  const rasters = given.map((raster, side) => {
+    if (!clear[side]) return raster
+    return flattened(raster, (clear[1 - side] ? undefined : colourBehind(raster, given[1 - side])) ?? background)
+  })
+  const bars = rasters.map(scrollbarWidth)
+  const alignment = bestAlignment(rasters, ends)
+  if (!alignment) return { ...nothing, verdict: 'unaligned' }
+
+  const { factors, matches } = alignment
+  const noise = noiseOf(alignment, rasters)
+  /** @param {Box} box @param {Offset} offset */
+  const placeOf = (box, offset) => ({
+    box: heldInside(scaled(box, factors[0]), one),
+    otherBox: heldInside(scaled(moved(box, offset), factors[1]), other),
+  })
+  const wanted = region && scaled(region, 1 / factors[0])
+  const regions = listDifferences(alignment, noise, { clear, bars, wanted })
+  const differences = regions.map(({ kind, box, offset, colours, by, extent, repeats, side, width }) => ({
+    kind,
+    ...placeOf(box, offset),
+    ...(colours && { colours: colours.map(hex) }),
+    ...(by && { by: /** @type {Offset} */ (by.map((length) => Math.round(length * factors[0]))) }),
+    ...(extent && { extent: placeOf(extent, offset).box }),
+    ...((by || repeats) && { repeats: (repeats ?? []).map((each) => placeOf(each, offset).box) }),
+    ...(side !== undefined && { side }),
+    ...(width && { width: Math.round(width * factors[0]) }),
   }))
+  const landmarks = matches.map(({ box, offset }) => placeOf(box, offset))
+  if (ends[0] > 0) landmarks.push(placeOf([0, 0, one.width, ends[0]], IN_PLACE))
+  if (ends[1] > 0)
+    landmarks.push(placeOf([0, one.height - ends[1], one.width, ends[1]], [0, other.height - one.height]))
   const verdict = differences.length > 0 ? 'different' : 'same'
-  return { verdict, sizes, scale: factors[1] / factors[0], approximate: noise.compressed, differences, landmarks }
+  return { verdict, sizes, scale: factors[1] / factors[0], approximate: !noise.isExact, differences, landmarks }
 }
 
 /**
@@ -82,43 +68,70 @@ export function compare(first, second, { region, background = [255, 255, 255] } 
  * @param {Box} box
  */
 export function correspondingBox({ sizes, scale, landmarks }, box) {
-  if (landmarks.length === 0) return heldInside(scaled(box, scale), sizes[1])
-  const nearest = highest(landmarks, (landmark) => -distance(landmark.box, box))
-  const [from, to] = [scaled(nearest.box, scale), nearest.otherBox]
-  return heldInside(moved(scaled(box, scale), [to[0] - from[0], to[1] - from[1]]), sizes[1])
+  const centre = /** @type {Box} */ ([box[0] + box[2] / 2, box[1] + box[3] / 2, 0, 0])
+  const [nearest] = landmarks.toSorted((a, b) => distance(a.box, centre) - distance(b.box, centre))
+  const [dx, dy] = [0, 1].map((axis) => (nearest ? Math.round(nearest.otherBox[axis] - nearest.box[axis] * scale) : 0))
+  return heldInside(moved(scaled(box, scale), [dx, dy]), sizes[1])
 }
 
-/** How many times larger the first may be drawn than the second, likeliest first. @param {Raster} a @param {Raster} b */
+/** @param {Bitmap} bitmap @param {MeasureOptions} [options] @returns {MainColour[]} */
+export function mainColours(bitmap, { region, background = WHITE } = {}) {
+  const sample = coloursIn(rasterOf(bitmap), region ?? [0, 0, bitmap.width, bitmap.height], 65_536)
+  const { pixels } = flattened({ width: sample.length, height: 1, pixels: Int32Array.from(sample) }, background)
+  return palette([...pixels]).map(({ colour, share }) => ({ colour: hex(colour), share }))
+}
+
+/** @param {Size} a @param {Size} b @returns how many times larger the first may be drawn, likeliest first */
 function likelyScales(a, b) {
-  const ratio = a.width / b.width
-  const whole = ratio >= 1 ? Math.round(ratio) : 1 / Math.round(1 / ratio)
-  const usual = Number.isInteger(2 * ratio) || Number.isInteger(2 / ratio) ? [ratio, whole] : [whole, ratio]
-  return new Set([...usual, 1, ratio > 1 ? 2 : 1 / 2].filter((scale) => Math.max(scale, 1 / scale) <= 8))
+  const ratio = Math.max(a.width, b.width) / Math.min(a.width, b.width)
+  const usual = Math.round(4 * ratio) / 4 // screens and exports come in quarter steps, and their widths are rounded
+  const isUsual = Math.abs(ratio - usual) * Math.min(a.width, b.width) <= usual
+  const likely = isUsual ? [usual, Math.round(ratio)] : [Math.round(ratio), ratio]
+  const scales = ratio === 1 ? [1] : [...likely, 1, 2].filter((scale) => scale <= 8)
+  return new Set(scales.map((scale) => (a.width > b.width ? scale : 1 / scale)))
 }
 
-/** @param {Raster} a @param {Raster} b */
-function bestAlignment(a, b) {
-  let best
-  for (const scale of likelyScales(a, b)) {
+/** @param {Raster[]} rasters @param {number[]} ends @returns {Alignment | undefined} */
+function bestAlignment(rasters, ends) {
+  let [best, bestShare] = [/** @type {Alignment | undefined} */ (undefined), -1]
+  for (const scale of likelyScales(rasters[0], rasters[1])) {
     const factors = [Math.max(1, scale), Math.max(1, 1 / scale)]
-    const [first, second] = [planeOf(a, factors[0]), planeOf(b, factors[1])]
-    const found = [findMarks(first), findMarks(second)]
-    const [fewer, more] = found.map(totalArea).sort((x, y) => x - y)
-    const [marks, otherMarks] = [searchable(found[0], first), searchable(found[1], second)]
-    const matches = matchMarks(first, second, marks, otherMarks)
-    const share = more < LITTLE_DETAIL ? 1 : totalArea(matches) / Math.max(fewer, LITTLE_DETAIL / 2)
-    if (share >= (best?.share ?? ALIGNED))
-      best = { alignment: { first, second, marks, otherMarks, matches }, share, factors }
+    const [first, second] = rasters.map((raster, side) => planeOf(raster, factors[side], ends))
+    const marks = [findMarks(first), findMarks(second)]
+    const alignment = { first, second, factors, marks, matches: matchMarks(first, second, marks) }
+    const [less, more] = marks.map(totalArea).sort((a, b) => a - b)
+    // With nothing to align by, pictures of one size are compared where they stand.
+    const isSameSize = Math.abs(first.width - second.width) + Math.abs(first.height - second.height) <= 2
+    const isBare = (isSameSize ? less : more) < LITTLE_DETAIL
+    // Words decide between scales, since photos also grow with the window.
+    const share = foundShare(alignment, ({ isWord }) => isWord)
+    const isAligned =
+      isBare ||
+      ends[0] + ends[1] > first.height / 2 ||
+      Math.max(
+        share,
+        foundShare(alignment, () => true),
+      ) >= ALIGNED
+    if (share > bestShare && (isAligned || isOtherFont(alignment))) [best, bestShare] = [alignment, share]
     if (share >= WELL_ALIGNED) break
   }
   return best
 }
 
-/** A page of bare boxes has only square corners to go by, and alone they are too small. @param {Mark[]} marks @param {Plane} plane */
-function searchable(marks, plane) {
-  if (marks.some(({ box }) => area(box) >= SMALLEST_TO_SEARCH)) return marks
-  return marks.map((mark) => ({ ...mark, box: heldInside(grown(mark.box, CORNER_MARGIN), plane) }))
+/** @param {Alignment} alignment @param {(mark: Mark) => boolean} counts */
+function foundShare({ marks, matches }, counts) {
+  const [found, ...all] = [matches, ...marks].map((each) => totalArea(each.filter(counts)))
+  return found / Math.max(Math.min(...all), LITTLE_DETAIL)
 }
 
-/** @param {Mark[]} marks */
-const totalArea = (marks) => sum(marks, ({ box }) => area(box))
+/** @param {Alignment} alignment @param {Raster[]} rasters @returns {Noise} */
+function noiseOf({ first, factors, matches }, rasters) {
+  const words = matches.filter(({ isWord }) => isWord)
+  const isRedrawn =
+    first.bottom - first.top > first.height / 2 &&
+    words.length >= FEWEST_WORDS &&
+    words.filter(({ cost }) => cost < 0.001).length < words.length / 5
+  const lossy = rasters.some(isLossy)
+  const isExact = !lossy && !isRedrawn && factors[0] === factors[1]
+  return { isExact, isLossy: lossy, floor: lossy ? 4 : 1 }
+}

@@ -1,126 +1,112 @@
-// Says what kind of change a region holds, and between which colours.
+// Says what kind of difference some tiles hold. A kind is claimed only on proof; the rest is `changed`.
 
-import { area, around, grown, heldInside, moved, overlap } from './boxes.js'
-import { between, colourAt, counted, middle, pixelsIn, strongest, unlike } from './colours.js'
-import { inkMasses } from './ink.js'
-import { clamp, highest, quantile, sum } from './numbers.js'
-import { brightness } from './planes.js'
+import { grown, moved } from './boxes.js'
+import { contrast, inkOf, medianColour, rgb } from './colours.js'
 
-const SAME_SHAPE = 0.8 // a correlation
-const LEAST_FILL = 0.3 // of a region's flat pixels
+const MOST_TILES = 400
 
-/** @param {Alignment} alignment @param {Region} region @param {Noise} noise @returns {Pick<Change, 'kind' | 'colours'>} */
-export function describe({ first, second, matches }, region, noise) {
-  const { box, otherBox, sides, inText, isFill } = region
-  if (isBeyond(otherBox, second)) return { kind: 'cutOff' }
-  if (isBeyond(box, first)) return { kind: 'extra' }
-  // What now stands in its place came from elsewhere.
-  const near = around(matches, box).filter((match) => match.kind === 'word')
-  const goesThere = (/** @type {Match} */ match) => overlap(moved(grown(match.box, -3), match.offset), otherBox)
-  const isHere = (/** @type {Match} */ match) => overlap(grown(match.box, -3), box)
-  if (!sides[1] && near.some((match) => goesThere(match) && !isHere(match))) return { kind: 'removed' }
-  if (!sides[0] && near.some((match) => isHere(match) && !goesThere(match))) return { kind: 'inserted' }
-  const [blank, otherBlank] = [isBlank(first, box, noise), isBlank(second, otherBox, noise)]
-  const pairs = pixelPairs(first, second, region)
-  const fill = fillColours(pairs, isFill ? 0 : LEAST_FILL, noise)
-  const isLarge = inText || Math.max(box[2], box[3]) > 64
-  if (otherBlank && !blank) return { kind: 'missing', colours: fill }
-  if (blank && !otherBlank) return { kind: 'added', colours: fill }
-  const alike = correlation(pairs)
-  if (fill && (isFill || alike > (isLarge ? 0.5 : 0.97))) return { kind: 'fill', colours: fill }
-  const line = solidChange(pairs)
-  const ground = middle(pairs.map(({ a }) => a))
-  if (line?.every((colour) => unlike(colour, ground) > 8) && alike > SAME_SHAPE) return { kind: 'ink', colours: line }
-  const inks = inkColours(first, second, region, pairs, noise)
-  const least = alike > 0.995 && !noise.compressed ? 3 * noise.floor : 24
-  const isOnPlainGround = sum(pairs, ({ isFlat }) => Number(isFlat)) > pairs.length / 10 || inText
-  if (isLarge && isOnPlainGround && unlike(inks[0], inks[1]) > least && alike > SAME_SHAPE)
-    return { kind: 'ink', colours: inks }
-  if (!sides[1] && alike < 0.5) return { kind: 'missing' }
-  if (!sides[0] && alike < 0.5) return { kind: 'added' }
-  if (!inText) return { kind: 'shape', colours: line }
-  const peaks = [strongest(first, box), strongest(second, otherBox)]
-  return { kind: 'shape', colours: unlike(peaks[0], peaks[1]) > 64 ? peaks : undefined }
+/** @typedef {{kind: DifferenceKind, colours?: number[]}} Finding */
+
+/** @param {Alignment} alignment @param {Tile[]} tiles @param {Noise} noise @returns {Finding} */
+export function kindOf(alignment, tiles, noise) {
+  const sides = new Set(tiles.flatMap(({ match, side, isFlat }) => (match ? [0, 1] : isFlat ? [] : [side])))
+  if (sides.size === 1) return { kind: sides.has(0) ? 'missing' : 'added' }
+  const sample = tiles.filter((_, index) => index % Math.ceil(tiles.length / MOST_TILES) === 0)
+  return recolouring(alignment, sample, noise) ?? rescaledInk(alignment, tiles, noise) ?? { kind: 'changed' }
 }
 
-/** @param {Box} box @param {Plane} plane */
-const isBeyond = (box, plane) => 2 * area(heldInside(box, plane)) <= area(box)
-
-/** @param {Plane} plane @param {Box} box @param {Noise} noise */
-function isBlank(plane, box, { floor }) {
-  const levels = pixelsIn(heldInside(grown(box, 1), plane)).map(([x, y]) => plane.soft[y * plane.width + x])
-  return quantile(levels, 0.99) - quantile(levels, 0.01) <= 2 * floor
-}
-
-/** @typedef {{a: Rgb, b: Rgb, levels: number[], isFlat: boolean}} Pair */
-
-/** @param {Plane} first @param {Plane} second @param {Place} place @returns {Pair[]} */
-function pixelPairs(first, second, { box, otherBox }) {
-  /** @param {Plane} plane @param {number} x @param {number} y */
-  function look(plane, x, y) {
-    const left = clamp(x, 0, plane.width - 1)
-    const top = clamp(y, 0, plane.height - 1)
-    const at = top * plane.width + left
-    const slope =
-      Math.abs(plane.soft[at - 1] - plane.soft[at + 1]) +
-      Math.abs(plane.soft[at - plane.width] - plane.soft[at + plane.width])
-    const scale = plane.own.width / plane.width
-    return {
-      colour: colourAt(plane.own, Math.floor(left * scale), Math.min(Math.floor(top * scale), plane.own.height - 1)),
-      level: plane.soft[at],
-      isFlat: slope <= 3 && Math.abs(brightness(plane.rgb, at * 3) - plane.soft[at]) <= 1,
+/**
+ * A change of colour leaves every edge where it was, and moves all pixels the same way.
+ * @param {Alignment} alignment
+ * @param {Tile[]} tiles
+ * @param {Noise} noise
+ * @returns {Finding | undefined}
+ */
+function recolouring({ first, second }, tiles, { isExact, floor }) {
+  /** @type {{at: number, other: number, a: number, b: number}[]} */
+  const pixels = []
+  let count = 0
+  for (const { box, offset } of tiles) {
+    for (let y = box[1]; y < box[1] + box[3]; y++) {
+      for (let x = box[0]; x < box[0] + box[2]; x++, count++) {
+        const [at, other] = [y * first.width + x, (y + offset[1]) * second.width + x + offset[0]]
+        const [a, b] = [first.pixels[at], second.pixels[other]]
+        if (contrast(a, b) > floor) pixels.push({ at, other, a, b })
+      }
     }
   }
-  return pixelsIn(box).map(([x, y]) => {
-    const [a, b] = [look(first, x, y), look(second, x + otherBox[0] - box[0], y + otherBox[1] - box[1])]
-    return { a: a.colour, b: b.colour, levels: [a.level, b.level], isFlat: a.isFlat && b.isFlat }
-  })
-}
+  if (pixels.length === 0) return undefined
+  /** @param {number[]} colours */
+  const countOf = ([from, to]) =>
+    pixels.filter(({ a, b }) => Math.max(contrast(a, from), contrast(b, to)) <= floor).length
+  const usual = [medianColour(pixels.map(({ a }) => a)), medianColour(pixels.map(({ b }) => b))]
+  const isFill = countOf(usual) > count / 3
+  // A stroke's own colour is where it covers a pixel fully, and that pixel changes most.
+  const most = pixels.reduce((best, pixel) => (contrast(pixel.a, pixel.b) > contrast(best.a, best.b) ? pixel : best))
+  const colours = isFill ? usual : [most.a, most.b]
+  if (!isFill && (!isExact || pixels.length < 20 || countOf(colours) < 2 || !areAlongOneLine(pixels, colours)))
+    return undefined
 
-/** Of brightness, whichever way round. @param {Pair[]} pairs */
-function correlation(pairs) {
-  const [a, b] = [0, 1].map((side) => {
-    const mean = sum(pairs, ({ levels }) => levels[side]) / pairs.length
-    return pairs.map(({ levels }) => levels[side] - mean)
-  })
-  const dot = (/** @type {number[]} */ u, /** @type {number[]} */ v) => sum(u, (value, i) => value * v[i]) + 1
-  return Math.abs(dot(a, b)) / Math.sqrt(dot(a, a) * dot(b, b))
-}
-
-/** The commonest change among flat pixels, if enough of them changed. @param {Pair[]} pairs @param {number} share @param {Noise} noise @returns {Rgb[] | undefined} */
-function fillColours(pairs, share, { floor, compressed }) {
-  const flat = pairs.filter((pair) => pair.isFlat)
-  const changed = flat.filter(({ a, b }) => unlike(a, b) > (compressed && share > 0 ? 10 : 2 * floor))
-  if (changed.length < Math.max(12, share * flat.length, (share * pairs.length) / 3)) return undefined
-  const [{ colour }] = counted(changed.map(({ a }) => a))
-  return [colour, counted(changed.filter(({ a }) => unlike(a, colour) === 0).map(({ b }) => b))[0].colour]
-}
-
-/** A border or a bar has no flat pixels, but most of its change is from one colour to one other. @param {Pair[]} pairs @returns {Rgb[] | undefined} */
-function solidChange(pairs) {
-  const changed = pairs.filter(({ a, b }) => unlike(a, b) > 3)
-  const alike = [...Map.groupBy(changed, ({ a, b }) => String([a, b])).values()]
-  const most = alike.find((group) => group.length > Math.max(12, changed.length / 2))
-  return most && [most[0].a, most[0].b]
-}
-
-/** @param {Plane} first @param {Plane} second @param {Place} place @param {Pair[]} pairs @param {Noise} noise @returns {Rgb[]} */
-function inkColours(first, second, { box, otherBox }, pairs, noise) {
-  const { lossy, compressed, redrawn } = noise
-  if (!redrawn && !compressed) {
-    // The changed pixel that is furthest from the ground in both images is one that a stroke covers fully.
-    const ground = middle(pairs.map(({ a }) => a))
-    const cover = (/** @type {Pair} */ { a, b }) =>
-      unlike(a, b) > 3 ? Math.min(between(a, ground), between(b, ground)) : 0
-    const { a, b } = highest(pairs, cover)
-    return [a, b]
+  const strong = Math.max(contrast(colours[0], colours[1]) / 2, isExact ? 1 : 2 * floor)
+  let [shared, onlyFirst, onlySecond] = [0, 0, 0]
+  for (const { at, other } of pixels) {
+    for (const [dx, dy] of [
+      [1, 0],
+      [-1, 0],
+      [0, 1],
+      [0, -1],
+    ]) {
+      const reach = isExact ? 1 : 3
+      const here = contrast(first.pixels[at], first.pixels[at + reach * (dy * first.width + dx)])
+      const there = contrast(second.pixels[other], second.pixels[other + reach * (dy * second.width + dx)])
+      if (Math.max(here, there) <= strong) continue
+      if (there < Math.min(here, 2 * strong) / 8) onlyFirst++
+      else if (here < Math.min(there, 2 * strong) / 8) onlySecond++
+      else shared++
+    }
   }
-  const inks = [strongest(first, box), strongest(second, otherBox)]
-  if (lossy[0] === lossy[1]) return inks
-  // JPEG washes the colour out of a thin stroke, but keeps its sum. So it is worked out from the sharp image's.
-  const [blurry, clean] = lossy[0] ? [0, 1] : [1, 0]
-  const { ground, each } = inkMasses(first, second, { box, otherBox }, noise)
-  const coverage = Math.hypot(...each[clean]) / between(inks[clean], ground)
-  inks[blurry] = ground.map((level, i) => level + each[blurry][i] / coverage)
-  return inks
+  // A box that has the page's colour in one picture has an outline only in the other. What is on it shows that it is there.
+  const holdsWord = isFill && tiles.some(({ match }) => match?.isWord)
+  const movedEdges = holdsWord ? Math.min(onlyFirst, onlySecond) : onlyFirst + onlySecond
+  return movedEdges <= shared / (isFill ? 8 : 30) ? { kind: isFill ? 'fill' : 'ink', colours } : undefined
+}
+
+/**
+ * Whether nearly every pixel changed by a part of the step between two colours.
+ * @param {{a: number, b: number}[]} pixels
+ * @param {number[]} colours
+ */
+function areAlongOneLine(pixels, [from, to]) {
+  /** @param {number} a @param {number} b */
+  const stepOf = (a, b) => rgb(b).map((level, i) => level - rgb(a)[i])
+  const whole = stepOf(from, to)
+  const length = Math.hypot(...whole)
+  const strays = pixels.filter(({ a, b }) => {
+    const step = stepOf(a, b)
+    const part = Math.max(0, step.reduce((total, level, i) => total + level * whole[i], 0) / length ** 2)
+    return Math.hypot(...step.map((level, i) => level - part * whole[i])) > 4 + length / 4
+  })
+  return strays.length <= pixels.length / 50
+}
+
+/**
+ * Across scales, a word has another colour if its strokes and its amount of ink both say so, by the same ratio.
+ * Bolder text has more ink in strokes of the same colour. JPEG keeps no colour of a thin stroke.
+ * @param {Alignment} alignment
+ * @param {Tile[]} tiles
+ * @param {Noise} noise
+ * @returns {Finding | undefined}
+ */
+function rescaledInk({ first, second }, tiles, { isExact, isLossy }) {
+  const words = tiles.flatMap(({ match }) => (match?.isWord ? [match] : []))
+  if (isExact || isLossy || words.length < 0.8 * tiles.length) return undefined
+  const { box, offset, cost } = words.reduce((a, b) => (b.box[2] > a.box[2] ? b : a))
+  const inks = [inkOf(first, grown(box, 1)), inkOf(second, grown(moved(box, offset), 1))]
+  const [one, other] = inks.map(
+    ({ amount, colour, background }) =>
+      Math.hypot(...amount) / Math.hypot(...rgb(colour).map((level, i) => level - rgb(background)[i])),
+  )
+  const colours = inks.map(({ colour }) => colour)
+  const isProven = cost < 0.05 && Math.abs(Math.log(one / other)) < 0.12 && contrast(colours[0], colours[1]) >= 16
+  return isProven && contrast(inks[0].background, inks[1].background) <= 2 ? { kind: 'ink', colours } : undefined
 }

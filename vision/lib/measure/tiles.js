@@ -1,176 +1,146 @@
-// Decides whether one small tile is the same in both images, but for anti-aliasing and compression.
+// Decides whether a small box is the same in both pictures.
 
-import { apart } from './align.js'
-import { colourAt, unlike } from './colours.js'
-import { clamp } from './numbers.js'
-import { bend, bestPlace, newWindow, range, read, relight, SIDE, slip } from './windows.js'
+import { grown, heldInside, isInside, moved } from './boxes.js'
+import { brightness, CHANNELS, contrast, inkOf, rgb } from './colours.js'
 
-export const TILE = 8
-const MARGIN = (SIDE - TILE) / 2 // a tile is placed with its surroundings, or any piece of a curve would fit any other
-const BLOCK = 4 // hue is compared in blocks, since JPEG and LCD text smear it
-const BLOCKS = SIDE / BLOCK
-const SHAPE_EDGE = 0.1 // boxes and lines come out much the same in every renderer, unlike text
-const FLAT = 6
+const WORD_SLACK = 0.28 // shares of the contrast nearby
+const SHAPE_SLACK = 0.2
+const PHOTO_SLACK = 24 // levels
+const INK_SLACK = 0.12
 
-// Scratch space. Nothing here pauses, so calls never share it.
-const [ours, theirs] = [newWindow(), newWindow()]
-const [ourHues, theirHues] = [new Float32Array(BLOCKS * BLOCKS * 2), new Float32Array(BLOCKS * BLOCKS * 2)]
-
-/** The quick answer, which most tiles get. @param {Tile} tile @param {Offset} offset @param {Noise} noise */
-export function plainlySame({ a, b, x, y }, [dx, dy], { floor }) {
-  const w = Math.min(TILE, a.width - x)
-  const h = Math.min(TILE, a.height - y)
-  if (x + dx < 0 || y + dy < 0 || x + dx + w > b.width || y + dy + h > b.height) return false
-  const one = a.rgb
-  const other = b.rgb
-  for (let row = y; row < y + h; row++) {
-    const start = (row * a.width + x) * 3
-    const step = ((row + dy) * b.width + x + dx) * 3 - start
-    for (let at = start; at < start + w * 3; at++) if (Math.abs(one[at] - other[at + step]) > floor) return false
+/**
+ * Whether every pixel is within `floor` levels of the one at an offset.
+ * @param {View} view
+ * @param {Box} box
+ * @param {Offset} offset
+ * @param {number} floor
+ */
+export function isEqual({ here, there, skips }, box, offset, floor) {
+  if (!isInside(moved(box, offset), there)) return false
+  for (let y = box[1]; y < box[1] + box[3]; y++) {
+    let other = (y + offset[1]) * there.width + box[0] + offset[0]
+    for (let at = y * here.width + box[0], end = at + box[2]; at < end; at++, other++) {
+      if (here.pixels[at] === there.pixels[other]) continue
+      if (contrast(here.pixels[at], there.pixels[other]) > floor && !skips?.(at, other)) return false
+    }
   }
   return true
 }
 
 /**
- * The quick answer for a large area in a new colour: the difference, if the tile is of exactly one colour in each image.
- * @param {Tile} tile @param {Offset} offset
+ * Whether a box is the same but for anti-aliasing and compression. Each blurred pixel must lie among the levels
+ * that the other picture has within half a pixel. Hinting moves a letter's strokes a whole pixel up or down.
+ * @param {View} view
+ * @param {Box} box
+ * @param {Offset} offset
+ * @param {number} floor
+ * @param {Match} [match] that the box is part of
  */
-export function solidDifference({ a, b, x, y }, [dx, dy]) {
-  const [one, other] = [solidColour(a, x, y), solidColour(b, x + dx, y + dy)]
-  return one && other ? unlike(one, other) : 0
-}
-
-/** @param {Plane} plane @param {number} x @param {number} y */
-function solidColour(plane, x, y) {
-  const { rgb, width, height } = plane
-  if (x < 0 || y < 0 || x + TILE > width || y + TILE > height) return undefined
-  const first = (y * width + x) * 3
-  for (let start = first; start < first + TILE * width * 3; start += width * 3) {
-    for (let i = 0; i < TILE * 3; i++) if (rgb[start + i] !== rgb[first + (i % 3)]) return undefined
-  }
-  return colourAt(plane, x, y)
-}
-
-/** Of the offsets on the way from one to another, the one that suits a tile's diagonals best. @param {Tile} tile @param {Offset} from @param {Offset} to */
-export function bestBetween({ a, b, x, y }, from, to) {
-  const steps = Math.min(48, Math.max(Math.abs(to[0] - from[0]), Math.abs(to[1] - from[1])))
-  let [best, least] = [from, Infinity]
-  for (let step = 1; step < steps; step++) {
-    const dx = Math.round(from[0] + ((to[0] - from[0]) * step) / steps)
-    const dy = Math.round(from[1] + ((to[1] - from[1]) * step) / steps)
-    let error = 0
-    for (let i = 0; i < TILE && error < least; i++) {
-      const here = (y + i) * a.width + x
-      const there = (y + dy + i) * b.width + x + dx
-      error +=
-        Math.abs(a.soft[here + i] - b.soft[there + i]) +
-        Math.abs(a.soft[here + TILE - 1 - i] - b.soft[there + TILE - 1 - i])
+export function isSimilar({ here, there, skips }, box, offset, floor, match) {
+  const otherBox = moved(box, offset)
+  if (!isInside(otherBox, there)) return false
+  const isWord = match?.isWord
+  const near = grown(box, match ? 6 : 2)
+  const range = Math.max(rangeOf(here, near), rangeOf(there, moved(near, offset)))
+  const isPhoto = !isWord && isTextured(here, box) && isTextured(there, otherBox)
+  const least = range > floor ? 2 * floor : floor
+  const slack = least + range * (match ? WORD_SLACK : SHAPE_SLACK) + (isPhoto ? PHOTO_SLACK : 0)
+  const down = isWord ? 0.75 : 0.5
+  const sums = [0, 0, 0]
+  for (let y = box[1]; y < box[1] + box[3]; y++) {
+    let other = (y + offset[1]) * there.width + otherBox[0]
+    for (let at = y * here.width + box[0], end = at + box[2]; at < end; at++, other++) {
+      if (skips?.(at, other)) continue
+      const step = here.blurred[at] - there.blurred[other]
+      const excess = Math.abs(step) - slack
+      if (excess > 0 && excess > Math.min(slope(there, other, step, down), slope(here, at, -step, down))) return false
+      for (let i = 0; i < 3; i++) {
+        sums[i] += ((here.pixels[at] >> CHANNELS[i]) & 255) - ((there.pixels[other] >> CHANNELS[i]) & 255)
+      }
     }
-    if (error < least) [best, least] = [[dx, dy], error]
   }
-  return best
-}
-
-/** Whether a tile is of one colour in each image. @param {Tile} tile @param {Offset} offset */
-export function isFlat({ a, b, x, y }, [dx, dy]) {
-  read(a, x, y, ours)
-  read(b, x + dx, y + dy, theirs)
-  return Math.max(range(ours, 0, 0, TILE), range(theirs, 0, 0, TILE)) <= FLAT
+  // JPEG smears hue, so only the mean colour is compared.
+  return sums.every((sum) => Math.abs(sum) <= (least + range / 2 + (isPhoto ? 4 : 0)) * Math.max(32, box[2] * box[3]))
 }
 
 /**
- * By how many levels, summed over its pixels, a tile differs beyond the noise.
- * @param {Tile} tile @param {Offset} offset @param {Noise} noise @param {{shapeOnly?: boolean}} [options]
+ * Whether few pixels of a box repeat their neighbour, as in a photo. Each scale samples such detail differently.
+ * @param {Plane} plane
+ * @param {Box} box
  */
-export function excess(tile, offset, noise, { shapeOnly = false } = {}) {
-  const least = excessOfWindow(tile, offset, noise, shapeOnly)
-  if (least === 0 || (tile.isText && noise.redrawn) || range(ours) <= FLAT) return least
-  // Reading between pixels blurs a stroke, as drawing it there does. So each image takes a turn at being read so.
-  return Math.min(least, excessOfWindow({ ...tile, x: tile.x + 0.5, y: tile.y + 0.5 }, offset, noise, shapeOnly))
-}
-
-/** @param {Tile} tile @param {Offset} offset @param {Noise} noise @param {boolean} shapeOnly */
-function excessOfWindow({ a, b, x, y, isText }, [dx, dy], noise, shapeOnly) {
-  const edge = isText ? noise.edge : SHAPE_EDGE + noise.ring + (noise.redrawn ? 0.1 : 0)
-  read(a, x - MARGIN, y - MARGIN, ours)
-  readHues(a, Math.round(x) - MARGIN, Math.round(y) - MARGIN, ourHues)
-  const ourContrast = range(ours)
-  let [hue, contrast] = [0, 0]
-  /** @param {Offset} place @param {number} share */
-  function excessAt([left, top], share) {
-    read(b, left, top, theirs)
-    if (shapeOnly) relight(theirs, ours)
-    contrast = Math.max(ourContrast, range(theirs))
-    if (!shapeOnly) {
-      readHues(b, Math.round(left), Math.round(top), theirHues)
-      hue = hueExcess(contrast, noise)
-    }
-    return hue + brightnessExcess(contrast, share, noise)
-  }
-  /** @type {Offset} */
-  const place = [x - MARGIN + dx, y - MARGIN + dy]
-  let least = excessAt(place, edge)
-  if (least === 0 || contrast <= noise.floor) return least
-  const best = bestPlace(ours, b, place, isText ? 1.75 : 1)
-  // A box that moved by a pixel fits closely. A corner of another radius only nearly does.
-  const hasMoved = !isText && apart(best, place) > 0.5
-  least = Math.min(least, excessAt(best, hasMoved ? edge - SHAPE_EDGE : edge))
-  if (least === 0 || !isText) return least
-  if (slip(ours, theirs, 0) < noise.slip[0] * contrast) return Math.min(least, hue)
-  bend(theirs, ours, 0, 1)
-  if (slip(ours, theirs, 1) < noise.slip[1] * contrast) return Math.min(least, hue)
-  if (noise.redrawn) bend(theirs, ours, 1, 1.2)
-  return Math.min(least, hue + brightnessExcess(contrast, edge, noise))
-}
-
-/** @param {number} contrast @param {number} edge @param {Noise} noise */
-function brightnessExcess(contrast, edge, { floor, ring }) {
-  const anywhere = floor + ring * contrast
-  const stretch = Math.min(contrast / 2, 3) // a gradient stretches with its box
-  let sum = 0
-  for (let row = MARGIN; row < MARGIN + TILE; row++) {
-    for (let column = MARGIN; column < MARGIN + TILE; column++) {
-      const over = Math.abs(ours[row * SIDE + column] - theirs[row * SIDE + column]) - anywhere
-      if (over <= 0) continue
-      const nearby = Math.max(range(ours, column - 2, row - 2, 5), range(theirs, column - 2, row - 2, 5))
-      sum += Math.max(0, over - Math.max(edge * nearby, nearby < 4 ? stretch : 0))
+function isTextured({ pixels, width }, [x, y, w, h]) {
+  let varied = 0
+  for (let row = y; row < y + h; row++) {
+    for (let at = row * width + x, end = at + w; at < end; at++) {
+      if (pixels[at] !== pixels[at + 1] && pixels[at] !== pixels[at + width]) varied++
     }
   }
-  return sum
+  return varied > (w * h) / 4
 }
 
-/** Each block's mean red and blue, less its green. @param {Plane} plane @param {number} left @param {number} top @param {Float32Array} into */
-function readHues({ rgb, width, height }, left, top, into) {
-  into.fill(0)
-  for (let row = 0; row < SIDE; row++) {
-    const start = clamp(top + row, 0, height - 1) * width
-    const blocks = Math.floor(row / BLOCK) * BLOCKS
-    for (let column = 0; column < SIDE; column++) {
-      const at = (start + clamp(left + column, 0, width - 1)) * 3
-      const block = (blocks + Math.floor(column / BLOCK)) * 2
-      into[block] += (rgb[at] - rgb[at + 1]) / (BLOCK * BLOCK)
-      into[block + 1] += (rgb[at + 2] - rgb[at + 1]) / (BLOCK * BLOCK)
-    }
-  }
+/**
+ * How far the blurred level rises (or falls, if `sign` is negative) from a pixel, half a pixel sideways and `down` up or down.
+ * @param {Plane} plane
+ * @param {number} at
+ * @param {number} sign
+ * @param {number} down
+ */
+function slope({ blurred, width }, at, sign, down) {
+  const rise = (/** @type {number} */ step) => Math.sign(sign) * (blurred[at + step] - blurred[at]) || 0
+  return Math.max(0, rise(-1), rise(1)) * 0.5 + Math.max(0, rise(-width), rise(width)) * down
 }
 
-/** @param {number} contrast @param {Noise} noise */
-function hueExcess(contrast, { floor, ring, compressed }) {
-  let hueContrast = 0
-  for (let i = 2; i < ourHues.length; i++) {
-    hueContrast = Math.max(
-      hueContrast,
-      Math.abs(ourHues[i] - ourHues[i % 2]),
-      Math.abs(theirHues[i] - theirHues[i % 2]),
-    )
-  }
-  const fringes = (0.1 + 2 * ring) * contrast
-  const allowed = floor + 1 + fringes + (compressed ? 0.9 : 0.5) * hueContrast + Math.min(hueContrast, 3)
-  let sum = 0
-  for (let row = 1; row < BLOCKS - 1; row++) {
-    for (let i = (row * BLOCKS + 1) * 2; i < (row * BLOCKS + BLOCKS - 1) * 2; i++) {
-      sum += Math.max(0, Math.abs(ourHues[i] - theirHues[i]) - allowed)
+/** @param {Plane} plane @param {Box} box @returns the span of its blurred brightness */
+export function rangeOf(plane, box) {
+  const [x, y, w, h] = heldInside(box, plane)
+  let [least, most] = [255, 0]
+  for (let row = Math.max(y, plane.top); row < Math.min(y + h, plane.bottom); row++) {
+    for (let at = row * plane.width + x, end = at + w; at < end; at++) {
+      least = Math.min(least, plane.blurred[at])
+      most = Math.max(most, plane.blurred[at])
     }
   }
-  return compressed ? sum / 2 : sum * BLOCK
+  return Math.max(0, most - least)
+}
+
+/**
+ * Whether a mark may only have slid sideways by part of a pixel: then each row loses as much ink as it gains.
+ * @param {View} view
+ * @param {Match} match
+ */
+export function hasSlid({ here, there }, { box, offset }) {
+  let [net, gross] = [0, 0]
+  for (let y = box[1]; y < box[1] + box[3]; y++) {
+    let row = 0
+    for (let x = box[0]; x < box[0] + box[2]; x++) {
+      const other = there.pixels[(y + offset[1]) * there.width + x + offset[0]]
+      const step = brightness(here.pixels[y * here.width + x]) - brightness(other)
+      row += step
+      gross += Math.abs(step)
+    }
+    net += Math.abs(row)
+  }
+  return net < 0.2 * gross
+}
+
+/**
+ * Whether a word has about as much ink of each channel in both pictures. No one pixel of a thin stroke shows
+ * its colour or weight once it is rescaled, but their sum does.
+ * @param {View} view
+ * @param {Match} match
+ * @param {Noise} noise
+ */
+export function hasSameInk({ here, there }, { box, offset }, { isLossy }) {
+  const seen = grown(box, 1)
+  const one = inkOf(here, seen)
+  const other = inkOf(there, moved(seen, offset), one.background)
+  const [size, otherSize] = [Math.hypot(...one.amount), Math.hypot(...other.amount)]
+  const weight = Math.abs(Math.log(size / otherSize))
+  const levels = rgb(one.background)
+  const smear = isLossy ? (Math.max(...levels) - Math.min(...levels)) / 500 : 0 // JPEG bleeds a strong background into strokes
+  const hue = Math.hypot(...one.amount.map((amount, i) => amount / size - other.amount[i] / otherSize))
+  const doubt = ((isLossy ? 2 : 1) * seen[2] * seen[3] + 600) / size // faint and small words are less certain
+  if (weight > INK_SLACK + doubt + smear) return false
+  if (isLossy) return hue < 0.25 + 2 * doubt + smear
+  return contrast(one.colour, other.colour) < 12 || weight + hue < 0.04 + doubt
 }

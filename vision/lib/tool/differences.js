@@ -8,7 +8,7 @@ const MOST_REPEATS = 6
 const SENTENCES = {
   transparency: ({ side = 0 }) => `image ${side + 1} is transparent here, and image ${2 - side} is not`,
   background: () => "the page's background colour differs",
-  font: () => 'most of the text is drawn differently, as in another font. Fix that first: it hides other differences',
+  font: () => 'most of the text differs, as in another font or font size. Fix that first: it hides other differences',
   scrollbar: ({ side = 0, width }) =>
     `image ${side + 1} has a scrollbar, so its page is ${width} px narrower. Capture it again without one`,
   shift: shiftSentence,
@@ -25,17 +25,20 @@ const SENTENCES = {
 /** @param {number[]} numbers */
 const list = (numbers) => `[${numbers.join(', ')}]`
 
-/** @param {Box} box */
-const corner = ([x, y]) => `x=${x}, y=${y}`
-
 /** @param {Size} size */
 const sizeText = ({ width, height }) => `${width}x${height}`
 
+/** @param {Box} box */
+const corner = ([x, y]) => `x=${x}, y=${y}`
+
 /**
- * @param {Omit<Comparison, 'landmarks'>} comparison
+ * @param {Omit<Comparison, 'landmarks'> & {total?: number}} comparison `total` counts the differences, if the list was cut
  * @param {Box} [region] the one that it was limited to
  */
-export function comparisonText({ verdict, sizes, scale, approximate, differences }, region) {
+export function comparisonText(
+  { verdict, sizes, scale, approximate, differences, total = differences.length },
+  region,
+) {
   if (verdict === 'identical') return `The images are identical, pixel for pixel (${sizeText(sizes[0])}).`
   const both = `Image 1 is ${sizeText(sizes[0])} and image 2 is ${sizeText(sizes[1])}.`
   if (verdict === 'unaligned') {
@@ -43,7 +46,7 @@ export function comparisonText({ verdict, sizes, scale, approximate, differences
     return `The images cannot be aligned: they have too little in common. ${both} ${advice}`
   }
 
-  const lines = [`${heading(differences.length, region ? ' in the region' : '')} ${both}`]
+  const lines = [`${heading(total, region ? ' in the region' : '')} ${both}`]
   if (differences.length > 0) lines[0] += " Lengths are in image 1's pixels."
   const reduction = Number(Math.max(scale, 1 / scale).toFixed(2))
   if (reduction > 1) lines.push(`Image ${scale > 1 ? 2 : 1} was compared at 1/${reduction} of its size.`)
@@ -52,7 +55,7 @@ export function comparisonText({ verdict, sizes, scale, approximate, differences
     lines.push('An image is compressed or rescaled, so colours are approximate.')
   }
   lines.push(...shown.map((difference, index) => `${index + 1}. ${differenceText(difference)}`))
-  if (differences.length > shown.length) {
+  if (total > shown.length) {
     lines.push('The rest are left out. Fix these and measure again, or measure one part with region.')
   }
   return lines.join('\n')

@@ -1,0 +1,88 @@
+// Recognises the causes that cover a whole page: transparency, a scrollbar and another font.
+
+import { around, misalignment, moved } from './boxes.js'
+import { coloursIn, contrast, medianColour, rgb } from './colours.js'
+
+const WIDEST_SCROLLBAR = 52 // 17 px at 3x
+const FEWEST_WORDS = 8
+
+/** @param {Raster} raster @param {number[]} ends the rows to skip @returns {Box | undefined} the box round all that is not opaque */
+export function transparentPart({ width, height, pixels }, [skipped, skippedBelow]) {
+  let [left, right, top, bottom] = [width, 0, height, 0]
+  for (let at = skipped * width, end = (height - skippedBelow) * width; at < end; at++) {
+    if (pixels[at] >> 24 === -1) continue
+    left = Math.min(left, at % width)
+    right = Math.max(right, (at % width) + 1)
+    bottom = Math.floor(at / width) + 1
+    top = Math.min(top, bottom - 1)
+  }
+  return right > 0 ? [left, top, right - left, bottom - top] : undefined
+}
+
+/**
+ * The colour that a solid picture has where another is transparent, if that is anywhere much.
+ * @param {Raster} clear
+ * @param {Raster} solid
+ */
+export function colourBehind(clear, solid) {
+  const own = coloursIn(clear, [0, 0, clear.width, clear.height], 1000)
+  const others = coloursIn(solid, [0, 0, solid.width, solid.height], own.length)
+  const behind = others.filter((_, index) => own[index] >>> 24 < 128)
+  return behind.length > 0 ? rgb(medianColour(behind)) : undefined
+}
+
+/**
+ * The width of a scrollbar down the right edge, or 0: a grey track of one colour from top to bottom,
+ * set off from the page, with a thumb of another grey in its middle.
+ * @param {Raster} raster
+ */
+export function scrollbarWidth(raster) {
+  const { width, height } = raster
+  if (width < 4 * WIDEST_SCROLLBAR) return 0
+  /** @param {number} fromRight */
+  const column = (fromRight) => coloursIn(raster, [width - fromRight, 0, 1, height], 200)
+  /** @param {number[]} colours @param {number} colour @param {number} levels */
+  const shareOff = (colours, colour, levels) =>
+    colours.filter((each) => contrast(each, colour) > levels).length / colours.length
+  const isGrey = (/** @type {number} */ colour) => Math.max(...rgb(colour)) - Math.min(...rgb(colour)) <= 12
+  for (let bar = 8; bar <= WIDEST_SCROLLBAR; bar++) {
+    const [edge, middle] = [column(bar), column(Math.ceil(bar / 2))]
+    const track = medianColour(edge)
+    const isTrack =
+      isGrey(track) &&
+      shareOff(edge, track, 4) < 0.05 &&
+      shareOff(column(bar + 1), track, 1) > shareOff(edge, track, 1) + 0.03
+    const hasThumb =
+      middle.every(isGrey) && shareOff(middle, track, 24) > 0.02 && shareOff(middle, medianColour(middle), 24) > 0.02
+    if (isTrack && hasThumb) return bar
+  }
+  return 0
+}
+
+/**
+ * Whether most words were not found, though a word of about their size stands where each should be.
+ * Other numbers in the same font leave the labels, and are wider as often as narrower.
+ * @param {Alignment} alignment
+ */
+export function isOtherFont({ marks, matches }) {
+  const [words, otherWords] = marks.map((each) => each.filter(({ isWord, box }) => isWord && box[2] > 2 * box[3]))
+  const found = new Set(matches.filter(({ cost }) => cost < 0.05).map(({ box }) => box))
+  const lost = words.filter(({ box }) => !found.has(box))
+  if (lost.length < Math.max(FEWEST_WORDS, words.length / 2)) return false
+  let [drift, paired, wider, narrower] = [0, 0, 0, 0]
+  for (const { box } of lost) {
+    const place = moved(box, [0, drift])
+    const away = (/** @type {Mark} */ other) => Math.abs(other.box[1] - place[1]) + misalignment(other.box, box) / 2
+    const [twin] = around(otherWords, place)
+      .filter((other) => [2, 3].every((side) => Math.abs(Math.log(other.box[side] / box[side])) < 0.4))
+      .sort((a, b) => away(a) - away(b))
+    if (!twin || away(twin) > 48) continue
+    drift = twin.box[1] - box[1]
+    paired++
+    const growth = (twin.box[2] - box[2]) / Math.max(2, box[2] / 100)
+    if (growth > 1) wider++
+    if (growth < -1) narrower++
+  }
+  const resized = lost.length > 0.85 * words.length ? wider + narrower : Math.abs(wider - narrower)
+  return paired > lost.length / 2 && resized > 0.35 * paired
+}
