@@ -28,7 +28,7 @@ class Llm {
 function load(t, { llm = new Llm(), paste = true, plugins = [] } = {}) {
   const home = mkdtempSync(join(tmpdir(), 'paste-'))
   mkdirSync(join(home, 'dsh-patcher'))
-  writeFileSync(join(home, 'dsh-patcher/web.choices.json'), JSON.stringify({ paste }))
+  if (paste !== null) writeFileSync(join(home, 'dsh-patcher/web.choices.json'), JSON.stringify({ paste }))
   const undo = []
   const unload = () => undo.splice(0).forEach((step) => step())
   t.after(() => {
@@ -77,6 +77,10 @@ test('behind a patched gate, every caller still sees the truth about a model', a
 test("a stock ACP gate is opened although the page's gate is patched", async (t) => {
   globalThis[ADMISSION_PATCHED] = true
   assert.deepEqual(await load(t, { plugins: [{ name: 'acp' }] }).modalities(), ['text', 'image'])
+})
+
+test('the plugin alone, with no choices file, admits a paste', async (t) => {
+  assert.equal((await load(t, { paste: null }).checkPaste(true)).admitted, true)
 })
 
 test('nothing is admitted after a revert', async (t) => {
