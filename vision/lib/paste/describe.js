@@ -114,7 +114,3 @@ function store(ctx, ref, description) {
 function fileFor(ctx, ref) {
   return inHome(ctx, 'dsh-patcher', 'descriptions', createHash('sha256').update(ref.attachmentId).digest('hex'))
 }
-
-/** Until the page reads descriptions as data. @param {Context} ctx @param {ImageRef} ref */
-const descriptionText = async (ctx, ref) => (await readDescription(ctx, ref))?.text ?? ''
-export { descriptionText as storedDescription }
