@@ -1,4 +1,4 @@
-// Reads a vision model's reply: the answer without its reasoning and control tokens, and the fields of a structured one.
+// Reads a vision model's reply: the answer without reasoning and control tokens, and a structured answer's fields.
 
 /** A leading block, closed or not. Some chat templates open it themselves, so that only its closing line is sent. */
 const REASONING = /^\s*[<◁]think[>▷].*?([<◁]\/think[>▷]|$)|^((?!<think>|```).)*?\n<\/think>\n/s
