@@ -118,7 +118,7 @@ interface Services {
   llm: Llm
   attachments: Attachments
   fs: Files
-  tools: { register(tool: Tool): unknown; get(name: string, scope?: object): unknown }
+  tools: { register(tool: Tool): () => void; get(name: string, scope?: object): unknown }
   sessions: { get(id: unknown): Session | undefined }
   skills: { register(skill: object): unknown }
   workingDirectory: { ensure(agent: object, signal: AbortSignal): Promise<string> }

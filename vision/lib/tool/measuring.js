@@ -71,8 +71,11 @@ function inNamedPixels({ box, otherBox, extent, repeats, by, width, ...rest }, [
   }
 }
 
-/** @param {Offset} offset @param {number} factor @returns {Offset} */
-const times = ([dx, dy], factor) => [Math.round(dx * factor), Math.round(dy * factor)]
+/** @param {Offset} offset @param {number} factor @returns {Offset} in whole pixels, where a move never rounds to none */
+function times(offset, factor) {
+  const [dx, dy] = offset.map((length) => Math.round(length * factor) || Math.sign(length))
+  return [dx, dy]
+}
 
 /** @param {Source} source @param {Box} box in its own pixels @param {number} scale @returns {Part} */
 function closeUp(source, [x, y, width, height], scale) {

@@ -157,10 +157,10 @@ export function measurementPrompt(evidence) {
 /** @param {Reading} reading */
 function readingText({ summary, answers, text, uncertainties }) {
   // Indented, so that a list inside one answer is not taken for the next answers.
-  const list = numbered(answers.map((answer) => answer.replaceAll('\n', '\n   ')))
+  const indented = numbered(answers.map((answer) => answer.replaceAll('\n', '\n   ')))
   const sections = {
     Summary: summary,
-    Answers: list,
+    Answers: indented,
     'Text in the image': text,
     Uncertainties: uncertainties.join('\n'),
   }

@@ -5,9 +5,9 @@ import { failureData } from '../host/failure.js'
 import { askedIn } from '../host/formats.js'
 import { traced } from '../host/trace.js'
 import { PARAMETERS, readArguments } from './arguments.js'
-import { carryOut } from './call.js'
 import { redirectReadImage } from './callers.js'
 import { resultText, worded } from './sentences.js'
+import { carryOut } from './steps.js'
 
 const DESCRIPTION =
   'Look at images through a vision model. When a message holds "[Image attachment=sha256:…]" or "[image omitted …; ' +
