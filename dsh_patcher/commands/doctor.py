@@ -107,8 +107,8 @@ def _live_call(site: Site, facts: Facts, obstacle: str) -> Finding:
     try:
         if current and can_create_in(site.home.reports):
             look = live.ask_for_look(site, site.home, current[0])
-        elif obstacle:
-            raise Refusal(f"{obstacle} Start it, or start it again, then run this from a terminal.")
+        elif obstacle or not facts.choices.provider:
+            raise Refusal("Only the running DSH can make this call. Start or restart it, then run this in a terminal.")
         else:
             look = live.look_in_replica(site)
     except Refusal as refusal:

@@ -38,6 +38,8 @@ def gates(machine):
 )
 def test_an_app_goes_from_nothing_to_an_answered_paste(newest, open_app, name, proven):
     dsh, stock = open_app(newest), gates(newest)
+    if not proven:
+        assert newest.states("doctor", code=1)["running plugin"].startswith("not found")
     said = newest.install("--restart")
     assert name in said.splitlines()[0] and f"profile {newest.home.profile} " in said and "Paste works" in said
     assert newest.paste_works(newest.chat(DEEPSEEK_ROUTE))
@@ -49,11 +51,21 @@ def test_an_app_goes_from_nothing_to_an_answered_paste(newest, open_app, name, p
     assert newest.home.installed_profiles() == [newest.home]
 
 
-def test_doctor_on_an_app_believes_only_the_running_plugin(newest):
+def add_another_plugin(machine):
+    """pnpm then clears every folder that it did not put in the profile's node_modules."""
+    write(machine.folder / "other/package.json", '{"name": "other", "version": "1.0.0"}')
+    write(machine.home.profile_dir / "pnpm-workspace.yaml", "nodeLinker: hoisted")  # as DSH sets up a profile
+    releases.run(None, "pnpm", "add", f"file:{machine.folder}/other", env=machine.env, cwd=machine.home.profile_dir)
+    assert not (machine.home.profile_dir / "node_modules" / PLUGIN).exists()
+
+
+def test_the_official_app_keeps_the_plugin_through_pnpm_and_doctor_believes_only_the_running_one(newest):
+    stand_ins.make_profile(newest, "desktop")
+    newest.install("desktop")
+    add_another_plugin(newest)
+    assert "Start it" in newest.states("doctor", "desktop", code=1)["running plugin"]
     newest.env["NODE_OPTIONS"] = f"--import {write(newest.folder / 'number.mjs', DRAWS_4821).as_uri()}"
     stand_ins.official(newest)
-    assert newest.states("doctor", code=1)["running plugin"].startswith("not found")
-    newest.install()
     assert "was not called" in newest.run("doctor") and newest.vision.requests == []
     newest.vision.script = lambda _: Reply("It says 4,821.")
     assert newest.states("doctor", "--live", code=0)["live call"].startswith("read correctly")
@@ -61,8 +73,6 @@ def test_doctor_on_an_app_believes_only_the_running_plugin(newest):
     assert "no such key" in newest.states("doctor", "--live", code=1)["live call"]
     newest.run("revert")
     assert newest.states("doctor", code=1)["paste"].startswith("off")
-    newest.dsh.stop()
-    assert "Start it" in newest.states("doctor", "desktop", code=1)["running plugin"]
 
 
 def test_a_closed_apps_profile_or_home_is_set_up_without_patching_the_dsh_on_path(newest):
@@ -88,23 +98,13 @@ def test_the_desktop_row_of_an_earlier_release_is_replaced_and_uninstall_leaves_
     assert newest.snapshot() == before
 
 
-def test_the_official_app_keeps_the_plugin_when_pnpm_clears_the_profiles_own_copy(newest):
-    stand_ins.make_profile(newest, "desktop")
-    newest.install("desktop")
-    write(newest.folder / "other/package.json", '{"name": "other", "version": "1.0.0"}')
-    write(newest.home.profile_dir / "pnpm-workspace.yaml", "nodeLinker: hoisted")  # as DSH sets up a profile
-    releases.run(None, "pnpm", "add", f"file:{newest.folder}/other", env=newest.env, cwd=newest.home.profile_dir)
-    assert not (newest.home.profile_dir / "node_modules" / PLUGIN).exists()
-    stand_ins.official(newest)
-    assert newest.paste_works(newest.chat(DEEPSEEK_ROUTE))
-
-
 def test_web_wins_while_it_runs_and_several_others_are_listed(newest):
     def taken(*args, **options):
         report = json.loads(newest.run("status", "--json", *args, code=1, **options))
         return report["home"], report["profile"]
 
-    web, usual = newest.home, str(newest.home.root)
+    web, usual, stock = newest.home, str(newest.home.root), gates(newest)
+    newest.install(env={"DSH_HOME": newest.folder / "earlier"})  # an earlier release patched an app's files too
     stand_ins.dataelement(newest)
     elsewhere = str(newest.home.root)
     assert taken() == (elsewhere, "web")
@@ -112,6 +112,8 @@ def test_web_wins_while_it_runs_and_several_others_are_listed(newest):
     assert taken("web", *dsh) == taken(*dsh, env={"DSH_HOME": usual}) == (usual, "web")
     other_user = newest.folder / "another user"
     assert taken(*dsh, env={"HOME": other_user}) == (str(other_user / ".dsh"), "web")
+
+    assert gates(newest) != stock and "Nothing in DSH was patched" in newest.install() and gates(newest) == stock
 
     newest.home = web
     tauri = stand_ins.tauri(newest)

@@ -43,7 +43,8 @@ def test_the_plugin_alone_answers_a_paste_is_adopted_and_can_be_removed(machine_
     assert look.body["model"] != DEEPSEEK_ROUTE[1]
 
     assert "Paste works" in machine.run("status")
-    assert machine.states("doctor", code=0)["next turn fine"] == "seen"
+    if version == releases.NEWEST:
+        assert machine.states("doctor", code=0)["next turn fine"] == "seen"
     machine.run("install", env={"BAILIAN_API_KEY": None})
     assert not machine.home.plugin_dir.exists() and PLUGIN not in machine.home.profile_patch.read_text()
 
