@@ -3,6 +3,7 @@ import { servePage } from './page/server.js'
 import { enableIntake } from './paste/intake.js'
 import { enablePaste } from './paste/paste.js'
 import { keepReport } from './status/report.js'
+import { serveTestRequests } from './status/test-request.js'
 import { enableTool } from './tool/tool.js'
 import { trace } from './host/trace.js'
 import { watchTurns } from './status/turns.js'
@@ -29,6 +30,7 @@ export function apply(ctx) {
         enableIntake(scope)
         const checkPaste = enablePaste(scope)
         servePage(scope, checkPaste)
+        serveTestRequests(scope)
         report.include(scope, checkPaste)
         trace(ctx, { phase: 'load', ok: true })
       })

@@ -3,6 +3,7 @@
 import { readFileSync } from 'node:fs'
 import { failureData } from '../host/failure.js'
 import { askedIn } from '../host/formats.js'
+import { registerTool } from '../host/registration.js'
 import { traced } from '../host/trace.js'
 import { PARAMETERS, readArguments } from './arguments.js'
 import { redirectReadImage } from './callers.js'
@@ -30,7 +31,7 @@ const ended = new WeakMap()
 
 /** @param {Context} ctx */
 export function enableTool(ctx) {
-  ctx.tools.register({
+  registerTool(ctx, {
     name: 'deepseek_vision',
     description: DESCRIPTION,
     parameters: PARAMETERS,
