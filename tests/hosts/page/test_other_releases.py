@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 from dsh_patcher.dsh.home import PLUGIN
 from dsh_patcher.rehearsal.scripted import Reply
-from dsh_patcher.rehearsal.stage import DEEPSEEK_ROUTE, VISION_ANSWER, Chat, follow_pointer, picture
+from dsh_patcher.rehearsal.stage import VISION_ANSWER, Chat, follow_pointer, picture
 from tests import releases
 from tests.hosts.page.tab import boot, loaded_size, open_tab, section, thumbnails, unfold
 from tests.machine import write
@@ -35,7 +35,8 @@ def test_calls_that_earlier_releases_stored_still_open(browser, open_machine):
     with open_machine(releases.NEWEST, "page") as dsh:
         install_release(dsh, "cb0dd9c")
         boot(dsh)
-        session = dsh.chat(DEEPSEEK_ROUTE).session
+        workspace = dsh.client.call("workspace.create", path=str(dsh.workspace))["workspace"]["workspaceId"]
+        session = dsh.client.call("session.create", workspaceId=workspace)["sessionId"]
         Chat(dsh, session).say(picture(), steps=(follow_pointer,))
         Chat(dsh, session).call(image_path="gone.png")
         dsh.dsh.stop()
