@@ -61,3 +61,10 @@ def test_a_plugin_that_registers_the_same_tool_after_ours_still_boots_and_status
     oldest.boot()
     assert oldest.chat(DEEPSEEK_ROUTE).call() == "theirs"
     assert "another plugin" in oldest.states(code=1)["paste"]
+
+
+def test_ours_gives_way_to_a_plugin_that_already_has_the_tools_name(oldest):
+    oldest.add_plugin("any-name", SAME_TOOL % "")
+    oldest.boot()
+    oldest.install(code=1)
+    assert oldest.chat(DEEPSEEK_ROUTE).call() == "theirs"

@@ -11,11 +11,11 @@ export function toolIsRegistered() {
 }
 
 /**
+ * Throws if the other plugin started first, which index.js keeps from stopping DSH.
  * @param {Context} ctx
  * @param {Tool} tool
  */
 export function registerTool(ctx, tool) {
-  if (ctx.tools.get(tool.name)) return // the other plugin started first
   const dispose = ctx.tools.register(tool)
   registered = true
   ctx.effect(() => () => (registered = false))
