@@ -14,6 +14,10 @@ TEMPLATES = {
     "resume": ("startbootstrap-resume", "7.0.6", "dist/index.html"),
     "agency": ("startbootstrap-agency", "7.0.12", "dist/index.html"),
     "landing": ("startbootstrap-landing-page", "6.0.6", "dist/index.html"),
+    "freelancer": ("startbootstrap-freelancer", "7.0.7", "dist/index.html"),
+    "blog": ("startbootstrap-clean-blog", "6.0.9", "dist/index.html"),
+    "grayscale": ("startbootstrap-grayscale", "7.0.6", "dist/index.html"),
+    "shop": ("startbootstrap-shop-homepage", "5.0.6", "dist/index.html"),
 }
 TUNING = ["creative", "admin", "tabler"]
 HELD_OUT = ["resume", "agency", "landing"]  # a page that a method is changed for moves to TUNING

@@ -2,7 +2,7 @@
 /// <reference lib="es2024.collection" />
 
 /** How far right and down something lies in the other image. */
-type Offset = [number, number]
+type Offset = number[]
 
 /** Red, green and blue. */
 type Rgb = number[]
@@ -109,13 +109,13 @@ interface Match extends Mark {
   cost: number
 }
 
-interface Alignment {
-  first: Plane
-  second: Plane
+interface Alignment extends View {
   /** For each picture, its own pixels to one of its plane's. */
   factors: number[]
   marks: Mark[][]
   matches: Match[]
+  /** The equal rows at the top and at the bottom. */
+  ends: Match[]
 }
 
 /** How far the pictures differ where nothing changed. */
@@ -127,10 +127,10 @@ interface Noise {
   floor: number
 }
 
-/** Two planes, as seen from one. `skips` takes a pixel's index in each. */
+/** Two planes. `skips` takes a pixel's index in each, and leaves it out of a comparison. */
 interface View {
-  here: Plane
-  there: Plane
+  first: Plane
+  second: Plane
   skips?(at: number, other: number): boolean
 }
 
@@ -140,8 +140,10 @@ interface Tile {
   offset: Offset
   /** The picture whose content was not found in the other. */
   side: number
-  isFlat: boolean
+  isFlat?: boolean
   match?: Match
+  /** Of its word's strokes, if those alone changed. */
+  colours?: number[]
 }
 
 /** A difference before it is converted to the pictures' own pixels. */

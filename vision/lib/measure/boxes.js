@@ -2,8 +2,10 @@
 
 const WINDOW = 150
 
+export const IN_PLACE = [0, 0]
+
 /** @param {number} value @param {number} least @param {number} most */
-export const clamp = (value, least, most) => Math.max(least, Math.min(most, value))
+const clamp = (value, least, most) => Math.max(least, Math.min(most, value))
 
 /** @param {Box[]} boxes @returns {Box} */
 export function union(boxes) {
@@ -16,6 +18,9 @@ export function union(boxes) {
   }
   return [left, top, right - left, bottom - top]
 }
+
+/** @param {Size} size @returns {Box} */
+export const whole = ({ width, height }) => [0, 0, width, height]
 
 /** @param {{box: Box}[]} items */
 export const boxAround = (items) => union(items.map(({ box }) => box))
@@ -59,6 +64,15 @@ export function scaled([x, y, w, h], factor) {
 
 /** @param {Offset} a @param {Offset} b */
 export const apart = (a, b) => Math.max(Math.abs(a[0] - b[0]), Math.abs(a[1] - b[1]))
+
+/** @param {Offset} offset @returns it, and the four that are a pixel away */
+export const nudged = ([x, y]) => [
+  [x, y],
+  ...[-1, 1].flatMap((step) => [
+    [x + step, y],
+    [x, y + step],
+  ]),
+]
 
 /** @param {Offset[]} offsets */
 export const distinct = (offsets) => [...new Map(offsets.map((each) => [each[0] * 1e6 + each[1], each])).values()]

@@ -1,6 +1,6 @@
 // Recognises the causes that cover a whole page: transparency, a scrollbar and another font.
 
-import { around, misalignment, moved } from './boxes.js'
+import { around, misalignment, moved, whole } from './boxes.js'
 import { coloursIn, contrast, medianColour, rgb } from './colours.js'
 
 const WIDEST_SCROLLBAR = 52 // 17 px at 3x
@@ -25,10 +25,19 @@ export function transparentPart({ width, height, pixels }, [skipped, skippedBelo
  * @param {Raster} solid
  */
 export function colourBehind(clear, solid) {
-  const own = coloursIn(clear, [0, 0, clear.width, clear.height], 1000)
-  const others = coloursIn(solid, [0, 0, solid.width, solid.height], own.length)
+  const own = coloursIn(clear, whole(clear), 1000)
+  const others = coloursIn(solid, whole(solid), own.length)
   const behind = others.filter((_, index) => own[index] >>> 24 < 128)
   return behind.length > 0 ? rgb(medianColour(behind)) : undefined
+}
+
+/** The scrollbar that only one picture has. @param {Alignment} alignment */
+export function scrollbarOf({ first, second }) {
+  const widths = [first, second].map(scrollbarWidth)
+  const side = widths.findIndex(Boolean)
+  if (side < 0 || widths[1 - side] > 0) return undefined
+  const width = widths[side]
+  return { side, width, box: /** @type {Box} */ ([[first, second][side].width - width, 0, width, first.height]) }
 }
 
 /**
@@ -36,7 +45,7 @@ export function colourBehind(clear, solid) {
  * set off from the page, with a thumb of another grey in its middle.
  * @param {Raster} raster
  */
-export function scrollbarWidth(raster) {
+function scrollbarWidth(raster) {
   const { width, height } = raster
   if (width < 4 * WIDEST_SCROLLBAR) return 0
   /** @param {number} fromRight */

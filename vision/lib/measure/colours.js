@@ -1,6 +1,6 @@
 // Reads colours off pixels. A colour is one number, with red in its lowest byte.
 
-import { heldInside, scaled } from './boxes.js'
+import { heldInside } from './boxes.js'
 
 export const CHANNELS = [0, 8, 16]
 const MOST_COLOURS = 8
@@ -14,10 +14,7 @@ export const rgb = (colour) => CHANNELS.map((shift) => (colour >> shift) & 255)
 export const packed = ([red, green, blue]) => red | (green << 8) | (blue << 16) | (255 << 24)
 
 /** @param {number} colour */
-export const hex = (colour) =>
-  `#${rgb(colour)
-    .map((level) => level.toString(16).padStart(2, '0'))
-    .join('')}`
+export const hex = (colour) => `#${rgb(colour).reduce((text, level) => text + level.toString(16).padStart(2, '0'), '')}`
 
 /** @param {number} colour */
 export const brightness = (colour) =>
@@ -30,27 +27,20 @@ export function contrast(a, b) {
   return Math.max(red, green, Math.abs(((a >> 16) & 255) - ((b >> 16) & 255)))
 }
 
-/** @param {number[]} values @param {number} share @returns the value that this share lie below, or 0 */
-export const quantile = (values, share) => Float64Array.from(values).sort()[Math.floor(values.length * share)] ?? 0
+/** @template T @param {T[]} items @param {number} share @param {(item: T) => number} [valueOf] */
+export const quantile = (items, share, valueOf = Number) =>
+  new Float64Array(items.map(valueOf)).sort()[Math.floor(items.length * share)]
 
 /** @param {number[]} colours */
 export const medianColour = (colours) =>
-  packed(
-    CHANNELS.map((shift) =>
-      quantile(
-        colours.map((colour) => (colour >> shift) & 255),
-        0.5,
-      ),
-    ),
-  )
+  packed(CHANNELS.map((shift) => quantile(colours, 0.5, (colour) => (colour >> shift) & 255)))
 
 /**
  * The indexes of a box's pixels in a picture of some width, or of an even sample if they are too many.
  * @param {Box} box
  * @param {number} width
- * @param {number} most
  */
-export function sampleOf([x, y, w, h], width, most) {
+export function sampleOf([x, y, w, h], width, most = Infinity) {
   const count = Math.min(w * h, most)
   const indexes = []
   for (let i = 0; i < count; i++) {
@@ -63,26 +53,6 @@ export function sampleOf([x, y, w, h], width, most) {
 /** @param {Raster} raster @param {Box} box */
 export const coloursIn = (raster, box, most = 4000) =>
   sampleOf(heldInside(box, raster), raster.width, most).map((at) => raster.pixels[at])
-
-/**
- * Reads a word from the picture at its own scale, where thin strokes keep their colour.
- * `amount` is by how much all its pixels depart from the background, in each channel.
- * @param {Plane} plane
- * @param {Box} box
- * @param {number} [background]
- */
-export function inkOf(plane, box, background) {
-  const [x, y, w, h] = box
-  background ??= medianColour([y, y + h - 1].flatMap((row) => coloursIn(plane, [x, row, w, 1], 24)))
-  const levels = rgb(background)
-  const amount = [0, 0, 0]
-  for (const pixel of coloursIn(plane, box, Infinity)) {
-    for (let i = 0; i < 3; i++) amount[i] += ((pixel >> CHANNELS[i]) & 255) - levels[i]
-  }
-  const own = coloursIn(plane.own, scaled(box, plane.own.width / plane.width))
-  const colour = own.reduce((a, b) => (contrast(b, background) > contrast(a, background) ? b : a))
-  return { background, colour, amount }
-}
 
 /**
  * The commonest colours, each with its near shades. In a gradient or a photo no colour is common,

@@ -1,133 +1,82 @@
 // Makes the list of differences: causes that cover the page first, and each change once.
 
-import { IN_PLACE } from './align.js'
-import { area, gapX, gapY, grown, misalignment, overlap, scaled, union } from './boxes.js'
-import { isOtherFont } from './causes.js'
-import { coloursIn, contrast, palette } from './colours.js'
+import { area, gapX, grown, IN_PLACE, misalignment, overlap, topFirst, union, whole } from './boxes.js'
+import { isOtherFont, scrollbarOf } from './causes.js'
 import { areSameColours, findRegions } from './regions.js'
-import { differingTiles } from './scan.js'
 import { findShifts } from './shifts.js'
 
-/**
- * @param {Alignment} alignment
- * @param {Noise} noise
- * @param {{clear: (Box | undefined)[], bars: number[], wanted?: Box}} facts
- * @returns {Region[]}
- */
-export function listDifferences(alignment, noise, { clear, bars, wanted }) {
-  const { first, second, factors, matches } = alignment
-  /** @type {Box} */
-  const page = [0, 0, first.width, first.height]
-  const tiles = differingTiles(alignment, noise)
-  const changed = new Set(tiles.map(({ match }) => match))
-  const intact = matches.filter((match) => !changed.has(match))
-  let found = findRegions(alignment, tiles, noise, wanted)
-  let shifts = findShifts(intact, noise, 2)
-  if (noise.isExact && tiles.length + shifts.length === 0) shifts = findShifts(intact, noise, 1)
-  shifts = shifts.filter((shift) => !found.some((region) => absorbs(region, shift)))
-  found.push(...shifts.map((shift) => toPageEnd(shift, alignment)), ...overhangs(alignment))
-
-  /** @type {Region[]} */
-  const causes = []
-  const side = clear.findIndex(Boolean)
-  const part = clear[side]
-  if (part && (!clear[1 - side] || (noise.isExact && found.length === 0))) {
-    causes.push({ ...regionAt('transparency', scaled(part, 1 / factors[side])), side })
-  }
-  if (bars.filter(Boolean).length === 1) {
-    const side = bars.findIndex(Boolean)
-    const width = bars[side] / factors[side]
-    const box = /** @type {Box} */ ([
-      [first, second][side].width - Math.round(width),
-      0,
-      Math.round(width),
-      first.height,
-    ])
-    causes.push({ ...regionAt('scrollbar', box), side, width })
+/** @param {Alignment} alignment @param {Noise} noise @param {Box} wanted the part to list @returns {Region[]} */
+export function listDifferences(alignment, noise, wanted) {
+  const page = whole(alignment.first)
+  if (isOtherFont(alignment)) return [regionAt('font', page)]
+  let found = [...changesAndShifts(alignment, noise, wanted), ...overhangs(alignment)]
+  const bar = scrollbarOf(alignment)
+  if (bar) {
     // A narrower page moves content sideways, and resizes boxes and photos.
-    found = found.filter(
-      ({ by, colours, hasText, box: own }) =>
-        (colours || hasText) && own[0] < box[0] - 8 && !(by?.[1] === 0 && Math.abs(by[0]) <= width + 1),
-    )
+    found = found.filter(({ box, colours, hasText }) => (colours || hasText) && box[0] < bar.box[0] - 8)
+    found = found.filter(({ by }) => by?.[1] !== 0 || Math.abs(by[0]) > bar.width + 1)
+    found.push({ ...regionAt('scrollbar', bar.box), ...bar, weight: Infinity })
   }
-  if (isOtherFont(alignment)) {
-    causes.push(regionAt('font', page))
-    found = found.filter(({ kind }) => kind === 'fill')
+  const list = folded(found.filter(({ box, extent }) => overlap(extent ?? box, wanted)))
+  const background = list.find(({ kind, weight }) => kind === 'fill' && weight > area(page) / 5)
+  if (background) {
+    const box = union([background.box, ...(background.repeats ?? [])])
+    if (area(box) > area(page) / 2)
+      Object.assign(background, { kind: 'background', box, repeats: [], weight: Infinity })
   }
-  const list = folded(found.filter(({ box, extent }) => !wanted || overlap(extent ?? box, wanted)))
-  const background = list.find(({ kind, colours, box, repeats = [] }) => {
-    if (kind !== 'fill' || !colours || area(union([box, ...repeats])) < area(page) / 2) return false
-    return palette(coloursIn(first, page))
-      .slice(0, 2)
-      .some(({ colour }) => contrast(colour, colours[0]) <= noise.floor)
-  })
-  if (background)
-    causes.push({
-      ...background,
-      kind: 'background',
-      box: union([background.box, ...(background.repeats ?? [])]),
-      repeats: undefined,
-    })
-  return [
-    ...causes.filter(({ box }) => !wanted || overlap(box, wanted)),
-    ...list.filter((region) => region !== background),
-  ]
+  return list.sort((a, b) => b.weight - a.weight)
 }
 
 /** @param {DifferenceKind} kind @param {Box} box @returns {Region} */
-const regionAt = (kind, box, offset = IN_PLACE) => ({ kind, box, offset, weight: area(box), hasText: false })
+export const regionAt = (kind, box, offset = IN_PLACE) => ({ kind, box, offset, weight: area(box), hasText: false })
+
+/** @param {Alignment} alignment @param {Noise} noise @param {Box} wanted */
+function changesAndShifts(alignment, noise, wanted) {
+  const regions = findRegions(alignment, noise, wanted)
+  // Within a changed word or photo, pieces match by chance.
+  const reshaped = regions.filter(({ colours }) => !colours)
+  const isSound = (/** @type {Match} */ { box, cost }) =>
+    cost < 0.001 || !reshaped.some((each) => overlap(each.box, grown(box, -3)))
+  const matches = [...alignment.matches.filter(isSound), ...alignment.ends].sort(topFirst)
+  const shifts = findShifts(matches, noise, 2).filter((shift) => !reshaped.some((region) => absorb(region, shift)))
+  if (regions.length + shifts.length > 0 || !noise.isExact) return [...regions, ...shifts]
+  // Before exact pictures are called the same, look for a move of one pixel, and then allow no move at all.
+  const slight = findShifts(matches, noise, 1)
+  const inPlace = alignment.matches.filter(({ offset }) => !offset.some(Boolean))
+  return slight.length > 0 ? slight : findRegions({ ...alignment, matches: inPlace }, noise, wanted)
+}
 
 /**
- * Takes a shift into a region if it is part of that change: the rest of a line after a changed word, or a piece of a resized photo.
+ * Grows a region over a shift that is part of its change: the rest of a line after a changed word,
+ * or a piece of a resized photo.
  * @param {Region} region
  * @param {Region} shift
  */
-function absorbs(region, { extent = [0, 0, 0, 0], by = IN_PLACE }) {
-  if (region.colours) return false
-  const both = union([region.box, extent])
-  const isOnItsLines = by[1] === 0 && gapX(region.box, extent) < 32 && both[3] < region.box[3] + 16
-  const isWithin = overlap(grown(region.box, 16), extent) && area(both) < 1.5 * area(grown(region.box, 16))
-  if (isOnItsLines || isWithin) region.box = both
-  return isOnItsLines || isWithin
+function absorb(region, { box, extent = box, by }) {
+  const [near, both] = [grown(region.box, 16), union([region.box, extent])]
+  const isOnItsLines = by?.[1] === 0 && gapX(near, extent) < 16 && both[3] < region.box[3] + 16
+  const isPart = isOnItsLines || (overlap(near, extent) && area(both) < 1.5 * area(near))
+  if (isPart) region.box = both
+  return isPart
 }
 
-/**
- * The equal rows at the bottom were not scanned, but moved too.
- * @param {Region} shift
- * @param {Alignment} alignment
- * @returns {Region}
- */
-function toPageEnd(shift, { first, second }) {
-  if (
-    !shift.extent ||
-    !shift.by?.[1] ||
-    first.bottom === first.height ||
-    shift.offset[1] !== second.height - first.height
-  )
-    return shift
-  return { ...shift, extent: union([shift.extent, [0, first.bottom, first.width, first.height - first.bottom]]) }
-}
-
-/**
- * The strips by which one picture is taller or wider, where no shift accounts for that.
- * @param {Alignment} alignment
- */
+/** The strips by which one picture is wider or taller, where no shift accounts for that. @param {Alignment} alignment */
 function overhangs({ first, second, matches }) {
-  return [0, 1].flatMap((axis) => {
-    const [own, other] = [first, second].map(({ width, height }) => (axis === 0 ? width : height))
-    const offsets = matches.map(({ offset }) => offset[axis])
-    const shares = axis === 0 ? [0.5, 1] : [1] // centred content moves by half
-    if (
-      Math.abs(other - own) < 2 ||
-      offsets.some((offset) => shares.some((share) => Math.abs(offset - share * (other - own)) < 2))
+  const [wider, taller] = [second.width - first.width, second.height - first.height]
+  const strips = []
+  if (Math.abs(wider) > 1 && matches.every(({ offset }) => Math.abs(offset[0]) < 2)) {
+    strips.push(
+      regionAt(wider > 0 ? 'extra' : 'cutOff', [first.width + Math.min(0, wider), 0, Math.abs(wider), first.height]),
     )
-      return []
-    const last = axis === 0 ? 0 : (offsets.at(-1) ?? 0)
-    const [from, to] = [own, other - last].sort((a, b) => a - b)
-    /** @type {Box} */
-    const box = axis === 0 ? [from, 0, to - from, first.height] : [0, from, first.width, to - from]
-    return regionAt(own > other - last ? 'cutOff' : 'extra', box, axis === 0 ? IN_PLACE : [0, last])
-  })
+  }
+  const last = matches.at(-1)?.offset ?? IN_PLACE
+  const rest = taller - last[1]
+  if (Math.abs(taller) > 1 && matches.every(({ offset }) => Math.abs(offset[1] - taller) > 1)) {
+    strips.push(
+      regionAt(rest > 0 ? 'extra' : 'cutOff', [0, first.height + Math.min(0, rest), first.width, Math.abs(rest)], last),
+    )
+  }
+  return strips
 }
 
 /** @param {Region} a @param {Region} b */
@@ -137,10 +86,7 @@ function areAlike(a, b) {
   return a.colours ? areSameColours(a, b) : misalignment(a.box, b.box) <= 8 && Math.abs(a.box[3] - b.box[3]) <= 8
 }
 
-/**
- * Lists once what is repeated: one colour for another, one step down a list, or changes down a column. Heaviest first.
- * @param {Region[]} regions
- */
+/** Lists once what is repeated: one colour for another, one step down a list, or changes down a column. @param {Region[]} regions */
 function folded(regions) {
   /** @type {Region[][]} */
   const groups = []
@@ -149,13 +95,11 @@ function folded(regions) {
     if (group) group.push(region)
     else groups.push([region])
   }
-  return groups
-    .flatMap((group) => {
-      const [main, ...rest] = group
-      if (group.length < (main.kind === 'fill' ? 2 : main.by || main.colours ? 3 : 5)) return group
-      const weight = group.reduce((total, region) => total + region.weight, 0)
-      const extent = main.extent && union(group.map((region) => region.extent ?? region.box))
-      return { ...main, weight, extent, repeats: rest.map(({ box }) => box) }
-    })
-    .sort((a, b) => b.weight - a.weight)
+  return groups.flatMap((group) => {
+    const [main, ...rest] = group
+    if (group.length < (main.by || main.colours ? 3 : 5) && main.kind !== 'fill') return group
+    const weight = group.reduce((total, region) => total + region.weight, 0)
+    const extent = main.extent && union(group.map((region) => region.extent ?? region.box))
+    return { ...main, weight, extent, repeats: rest.map(({ box }) => box) }
+  })
 }

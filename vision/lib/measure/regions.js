@@ -1,44 +1,51 @@
 // Gathers differing tiles into regions, one for each change.
 
-import { area, around, boxAround, connected, gapX, gapY, grown, overlap, union } from './boxes.js'
+import { area, around, boxAround, connected, gapX, gapY, grown, nudged, overlap, totalArea, union } from './boxes.js'
 import { contrast } from './colours.js'
 import { kindOf } from './kinds.js'
-import { nudged, TILE } from './scan.js'
+import { differingTiles, TILE } from './scan.js'
 import { isEqual, isSimilar, rangeOf } from './tiles.js'
 
 const SHORT_PHRASE = 160
 const LARGEST_CORNER = 64
 const SPECK = 200 // in area
-const MOST_TO_JOIN = 500
 
-/**
- * @param {Alignment} alignment
- * @param {Tile[]} tiles
- * @param {Noise} noise
- * @param {Box} [wanted] leaves out the regions with no tile in this box
- * @returns {Region[]}
- */
-export function findRegions(alignment, tiles, noise, wanted) {
-  const view = { here: alignment.first, there: alignment.second }
+/** @param {Alignment} alignment @param {Noise} noise @param {Box} wanted the part to report on */
+export function findRegions(alignment, noise, wanted) {
+  const { first, marks } = alignment
   const isSame = noise.isExact ? isEqual : isSimilar
+  /** @type {Region[]} */
   const regions = []
-  const groups = clusters(tiles, alignment.first).map((group) => ({ group, isOnFill: false }))
-  for (const { group, isOnFill } of groups) {
-    const shown = group.filter(({ box }) => !wanted || overlap(box, wanted))
-    if (shown.length === 0) continue
-    const finding = kindOf(alignment, group, noise)
-    if (noise.isExact && !finding.colours && group.every((tile) => isRounding(view, tile))) continue
-    regions.push(regionOf(alignment, shown, finding))
-    if (finding.kind !== 'fill' || !finding.colours || isOnFill) continue
+  /** @param {Tile[]} tiles @param {boolean} isOnFill */
+  function add(tiles, isOnFill) {
+    const shown = tiles.filter(({ box }) => overlap(box, wanted))
+    if (shown.length === 0) return
+    const { kind, colours } = kindOf(alignment, tiles, noise)
+    if (noise.isExact && !colours && tiles.every((tile) => isRounding(alignment, tile))) return
+    // A changed digit is shown with its number.
+    const own = boxAround(shown)
+    const words = around(marks[0], own).filter((mark) => mark.isWord && overlap(mark.box, grown(own, -1)))
+    const box = boxAround([{ box: own }, ...words.filter((word) => kind !== 'fill' && word.box[2] < SHORT_PHRASE)])
+    regions.push({
+      kind,
+      colours,
+      box,
+      offset: shown[0].offset,
+      weight: totalArea(shown) / 2,
+      hasText: words.length > 0,
+    })
+    if (kind !== 'fill' || !colours || isOnFill) return
     // A new fill must not hide what else changed on it.
-    const floor = noise.floor + contrast(finding.colours[0], finding.colours[1])
-    const rest = group.filter(({ box, offset, match }) => !isSame(view, box, offset, floor, match))
-    groups.push(...clusters(rest, alignment.first).map((group) => ({ group, isOnFill: true })))
+    const floor = noise.floor + contrast(colours[0], colours[1])
+    const rest = tiles.filter(({ box, offset, match }) => !isSame(alignment, box, offset, floor, match))
+    for (const group of clusters(rest, first)) add(group, true)
   }
-  regions.sort((a, b) => b.weight - a.weight)
-  const whole = joined(regions.slice(0, MOST_TO_JOIN), areOneChange)
-  const all = [...withCornersJoined(whole, alignment), ...regions.slice(MOST_TO_JOIN)]
-  return all.filter(({ box, hasText }) => noise.isExact || hasText || area(box) > SPECK)
+  for (const group of clusters(differingTiles(alignment, noise), first)) add(group, false)
+  const whole = joined(
+    regions.sort((a, b) => b.weight - a.weight),
+    areOneChange,
+  )
+  return withCornersJoined(whole, first).filter(({ box, hasText }) => noise.isExact || hasText || area(box) > SPECK)
 }
 
 /**
@@ -48,99 +55,73 @@ export function findRegions(alignment, tiles, noise, wanted) {
  */
 function isRounding(view, { box, offset, match, isFlat }) {
   if (match?.isWord || isFlat) return false
-  if (offset[0] !== 0 || offset[1] !== 0) return nudged(offset).some((each) => isSimilar(view, box, each, 1, match))
-  return isEqual(view, box, offset, Math.min(12, rangeOf(view.here, box) / 2))
+  if (offset.some(Boolean)) return nudged(offset).some((each) => isSimilar(view, box, each, 1, match))
+  return isEqual(view, box, offset, Math.min(12, rangeOf(view.first, box) / 2))
 }
 
 /** @param {Tile[]} tiles @param {Size} size */
-function clusters(tiles, { width }) {
+function clusters(tiles, { width, height }) {
   const columns = Math.ceil(width / TILE)
   const byCell = Map.groupBy(tiles, ({ box }) => Math.floor(box[1] / TILE) * columns + Math.floor(box[0] / TILE))
-  const grid = new Uint8Array(
-    tiles.reduce((most, { box }) => Math.max(most, 1 + Math.floor(box[1] / TILE)), 0) * columns,
-  )
+  const grid = new Uint8Array(columns * Math.ceil(height / TILE))
   for (const cell of byCell.keys()) grid[cell] = 1
   return [...connected(grid, columns, [2, 1])].map((cells) => cells.flatMap((cell) => byCell.get(cell) ?? []))
 }
 
-/** @param {Alignment} alignment @param {Tile[]} tiles @param {Pick<Region, 'kind' | 'colours'>} finding @returns {Region} */
-function regionOf({ first, second, marks }, tiles, finding) {
-  let box = boxAround(tiles)
-  let weight = 0
-  for (const {
-    box: [x, y, w, h],
-    offset,
-  } of tiles) {
-    const centre = [x + (w >> 1), y + (h >> 1)]
-    const other = second.pixels[(centre[1] + offset[1]) * second.width + centre[0] + offset[0]]
-    weight += w * h * Math.sqrt(16 + contrast(first.pixels[centre[1] * first.width + centre[0]], other))
-  }
-  // A changed digit is shown with its number.
-  const words = around(marks[0], box).filter((mark) => mark.isWord && overlap(mark.box, grown(box, -1)))
-  if (finding.kind !== 'fill')
-    box = union([box, ...words.map((word) => word.box).filter((word) => word[2] < SHORT_PHRASE)])
-  return { ...finding, box, offset: tiles[0].offset, weight, hasText: words.length > 0 }
-}
-
 /** @param {Region} a @param {Region} b */
-export function areSameColours({ colours: a }, { colours: b }) {
-  return Boolean(a && b && contrast(a[0], b[0]) <= 6 && contrast(a[1], b[1]) <= 6)
-}
+export const areSameColours = ({ colours: a }, { colours: b }) =>
+  Boolean(a && b && contrast(a[0], b[0]) <= 6 && contrast(a[1], b[1]) <= 6)
 
 /** @param {Region} a @param {Region} b */
 function areOneChange(a, b) {
   const [across, down] = [gapX(a.box, b.box), gapY(a.box, b.box)]
-  if (b.kind === 'ink' && !a.colours) return across < 0 && down < 0 && area(b.box) < SPECK
   if (a.colours || b.colours) return areSameColours(a, b) && across < 32 && down < 24
   // A row that came or went has gaps between its cells.
   if (a.kind === b.kind && a.kind !== 'changed' && down < 0) return true
-  const large = Math.max(area(a.box), area(b.box))
-  const reach = Math.min(48, 8 + Math.sqrt(large) / 8)
+  const reach = Math.min(48, 8 + Math.sqrt(Math.max(area(a.box), area(b.box))) / 8)
   return across < 2 * reach && down < reach
 }
 
-/** @param {Region} main @param {Region} part @returns {Region} */
-export function merged(main, part) {
-  const kind = main.kind === part.kind || main.colours || main.weight > 8 * part.weight ? main.kind : 'changed'
-  const weight = main.weight + part.weight
-  return { ...main, kind, box: union([main.box, part.box]), weight, hasText: main.hasText || part.hasText }
-}
-
-/** @param {Region[]} regions @param {(a: Region, b: Region) => boolean} areOne @returns {Region[]} */
-function joined(regions, areOne) {
+/**
+ * @param {Region[]} regions heaviest first
+ * @param {(a: Region, b: Region) => boolean} areOne
+ * @param {DifferenceKind} [kindOfBoth]
+ * @returns {Region[]}
+ */
+function joined(regions, areOne, kindOfBoth) {
   /** @type {Region[]} */
   const result = []
-  for (const region of regions) {
-    const at = result.findIndex((other) => areOne(other, region))
-    if (at < 0) result.push(region)
-    else result[at] = merged(result[at], region)
+  for (const part of regions) {
+    const main = result.find((other) => areOne(other, part))
+    if (!main) result.push(part)
+    else {
+      main.kind = kindOfBoth ?? (main.kind === part.kind || main.colours ? main.kind : 'changed')
+      main.box = union([main.box, part.box])
+      main.weight += part.weight
+      main.hasText ||= part.hasText
+    }
   }
-  return result.length < regions.length ? joined(result, areOne) : result
+  return result.length < regions.length ? joined(result, areOne, kindOfBoth) : result
 }
 
 /**
- * A changed radius shows at the corners of a box: in small regions that are level, with an edge between them.
+ * A changed radius shows in small regions that are level, with the edge of a box running between them.
  * @param {Region[]} regions
- * @param {Alignment} alignment
+ * @param {Plane} plane
  */
-function withCornersJoined(regions, { first }) {
+function withCornersJoined(regions, plane) {
   /** @param {number} axis @returns {(a: Region, b: Region) => boolean} */
   const areEndsOfEdge = (axis) => (one, other) => {
     const [a, b] = [one.box, other.box].sort((a, b) => a[axis] - b[axis])
     if (Math.abs(a[1 - axis] - b[1 - axis]) > TILE || Math.abs(a[3 - axis] - b[3 - axis]) > TILE) return false
     for (let at = a[axis] + a[axis + 2]; at < b[axis]; at += 4) {
-      /** @type {Box} */
-      const across = axis === 0 ? [at, a[1] - 2, 1, a[3] + 4] : [a[0] - 2, at, TILE + 4, 1]
-      if (rangeOf(first, across) < 2) return false
+      if (rangeOf(plane, axis === 0 ? [at, a[1] - 2, 1, a[3] + 4] : [a[0] - 2, at, TILE + 4, 1]) < 2) return false
     }
     return true
   }
-  const corners = regions.filter(
-    ({ box, colours, hasText }) => !colours && !hasText && Math.max(box[2], box[3]) <= LARGEST_CORNER,
-  )
-  const boxes = joined(joined(corners, areEndsOfEdge(0)), areEndsOfEdge(1))
-  const named = boxes.map((region) =>
-    corners.includes(region) ? region : { ...region, kind: /** @type {const} */ ('corners') },
-  )
-  return [...regions.filter((region) => !corners.includes(region)), ...named]
+  const isCorner = (/** @type {Region} */ { box, colours, hasText }) =>
+    !colours && !hasText && box[2] <= LARGEST_CORNER && box[3] <= 2 * LARGEST_CORNER
+  const others = regions.filter((region) => !isCorner(region))
+  const sides = joined(regions.filter(isCorner), areEndsOfEdge(0), 'corners')
+  return [...others, ...joined(sides, areEndsOfEdge(1), 'corners')]
 }

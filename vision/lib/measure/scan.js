@@ -1,9 +1,8 @@
 // Goes over both pictures tile by tile, and finds the tiles that no movement nearby explains.
 
-import { IN_PLACE } from './align.js'
-import { apart, around, distance, distinct, grown, heldInside, isInside, moved, topFirst } from './boxes.js'
+import { apart, around, distance, distinct, IN_PLACE, isInside, moved, nudged, topFirst } from './boxes.js'
 import { contrast } from './colours.js'
-import { hasSameInk, hasSlid, isEqual, isSimilar, rangeOf } from './tiles.js'
+import { compareInk, hasSlid, isEqual, isSimilar, rangeOf } from './tiles.js'
 
 export const TILE = 8
 const PATCH = 4 * TILE // the tiles of one patch try the same offsets
@@ -12,31 +11,17 @@ const MOST_STEPS = 64
 
 /** @param {Alignment} alignment @param {Noise} noise @returns {Tile[]} */
 export function differingTiles({ first, second, matches }, noise) {
-  /** @type {Match[]} */
-  const reversed = matches
-    .map((match) => ({ ...match, box: moved(match.box, match.offset), offset: opposite(match.offset) }))
-    .sort(topFirst)
-  const [mask, otherMask] = [maskOf(first, matches), maskOf(second, reversed)]
-  const forward = unmatchedTiles({ here: first, there: second }, [mask, otherMask], matches, noise)
-  const backward = unmatchedTiles({ here: second, there: first }, [otherMask, mask], reversed, noise)
+  /** @template {{box: Box, offset: Offset}} T @param {T} item @returns {T} as seen from the other picture */
+  const turned = (item) => ({ ...item, box: moved(item.box, item.offset), offset: item.offset.map((step) => 0 - step) })
+  const reversed = matches.map(turned).sort(topFirst)
+  const masks = [maskOf(first, matches), maskOf(second, reversed)]
+  const backward = unmatchedTiles({ first: second, second: first }, masks.toReversed(), reversed, noise)
   return [
-    ...matches.flatMap((match) => tilesOfMatch({ here: first, there: second }, match, noise)),
-    ...forward,
-    ...backward.map((tile) => ({ ...tile, box: moved(tile.box, tile.offset), offset: opposite(tile.offset), side: 1 })),
+    ...matches.flatMap((match) => tilesOfMatch({ first, second }, match, noise)),
+    ...unmatchedTiles({ first, second }, masks, matches, noise),
+    ...backward.map((tile) => ({ ...turned(tile), side: 1 })),
   ]
 }
-
-/** @param {Offset} offset @returns {Offset} */
-const opposite = ([x, y]) => [0 - x, 0 - y]
-
-/** @param {Offset} offset @returns {Offset[]} */
-export const nudged = ([x, y]) => [
-  [x, y],
-  [x - 1, y],
-  [x + 1, y],
-  [x, y - 1],
-  [x, y + 1],
-]
 
 /** @param {Plane} plane @param {Match[]} matches */
 function maskOf({ width, height }, matches) {
@@ -47,35 +32,31 @@ function maskOf({ width, height }, matches) {
   return mask
 }
 
-/** @param {Box} box @param {number} size @returns {Generator<Box>} */
-function* tiled([left, top, width, height], size) {
+/** @param {Box} box @param {number} size */
+function tiled([left, top, width, height], size) {
+  /** @type {Box[]} */
+  const tiles = []
   for (let y = top; y < top + height; y += size) {
     for (let x = left; x < left + width; x += size) {
-      yield [x, y, Math.min(size, left + width - x), Math.min(size, top + height - y)]
+      tiles.push([x, y, Math.min(size, left + width - x), Math.min(size, top + height - y)])
     }
   }
+  return tiles
 }
 
-/**
- * A mark that was found is compared at its own offset.
- * @param {View} view
- * @param {Match} match
- * @param {Noise} noise
- * @returns {Tile[]}
- */
+/** A mark that was found is compared at its own offset. @param {View} view @param {Match} match @param {Noise} noise @returns {Tile[]} */
 function tilesOfMatch(view, match, noise) {
   const { isExact, floor } = noise
-  const { offset, isWord } = match
+  const { offset } = match
   if (isEqual(view, match.box, offset, floor)) return []
-  const isStrict = isExact && !hasSlid(view, match)
-  const isRecoloured = !isExact && isWord && !hasSameInk(view, match, noise)
+  const ink = !isExact && match.isWord ? compareInk(view, match, noise) : undefined
+  const isStrict = isExact ? !hasSlid(view, match) : ink?.differs
   const offsets = isExact ? [offset] : nudged(offset)
   /** @param {Box} box */
-  function differs(box) {
-    if (isStrict || isRecoloured) return !isEqual(view, box, offset, floor)
-    return !offsets.some((each) => isSimilar(view, box, each, floor, match))
-  }
-  return [...tiled(match.box, TILE)].filter(differs).map((box) => ({ box, offset, match, side: 0, isFlat: false }))
+  const isSame = (box) =>
+    isStrict ? isEqual(view, box, offset, floor) : offsets.some((each) => isSimilar(view, box, each, floor, match))
+  const boxes = tiled(match.box, TILE).filter((box) => !isSame(box))
+  return boxes.map((box) => ({ box, offset, match, side: 0, colours: ink?.colours }))
 }
 
 /**
@@ -85,83 +66,57 @@ function tilesOfMatch(view, match, noise) {
  * @param {Match[]} matches
  * @param {Noise} noise
  */
-function unmatchedTiles({ here, there }, [mask, otherMask], matches, { isExact, floor }) {
+function unmatchedTiles(planes, [mask, otherMask], matches, { isExact, floor }) {
+  const { first, second } = planes
+  const steps = [1, -1, first.width, -first.width]
   /** @param {number} at */
-  const isPlain = (at) =>
-    [1, -1, here.width, -here.width].every((step) => contrast(here.pixels[at], here.pixels[at + step]) <= floor)
+  const isPlain = (at) => steps.every((step) => contrast(first.pixels[at], first.pixels[at + step]) <= floor)
   /** @type {View} */
-  const view = { here, there, skips: (at, other) => mask[at] === 1 || (otherMask[other] === 1 && isPlain(at)) }
+  const view = { first, second, skips: (at, other) => mask[at] === 1 || (otherMask[other] === 1 && isPlain(at)) }
   const isSame = isExact ? isEqual : isSimilar
   /** @type {Tile[]} */
   const tiles = []
-  let latest = IN_PLACE
-  for (const patch of tiled([0, here.top, here.width, here.bottom - here.top], PATCH)) {
-    if (patch[0] === 0) latest = offsetsNear(patch, matches, view)[0]
-    if (isEqual({ here, there }, patch, latest, floor) && rangeOf(here, patch) <= floor) continue
+  let offset = IN_PLACE
+  for (const patch of tiled([0, first.top, first.width, first.bottom - first.top], PATCH)) {
+    if (isEqual(view, patch, offset, floor)) continue
     const offsets = offsetsNear(patch, matches, view)
-    const offset = (latest = offsets[0])
+    const tries = isExact && offsets.length === 1 ? [] : withThoseBetween(offsets)
+    offset = offsets[0]
     for (const box of tiled(patch, TILE)) {
-      if (isEqual(view, box, offset, floor) || !isInside(moved(box, offset), there)) continue
+      if (isEqual(view, box, offset, floor) || !isInside(moved(box, offset), second)) continue
       // Where only one picture has anything, the scan of that picture reports it.
-      const isFlat = rangeOf(here, box) <= floor
-      if (isFlat && rangeOf(there, moved(box, offset)) > 2 * floor) continue
-      const tries = movesFor(offsets, isExact)
+      const isFlat = rangeOf(first, box) <= floor
+      if (isFlat && rangeOf(second, moved(box, offset)) > 2 * floor) continue
       if (!tries.some((each) => isSame(view, box, each, floor))) tiles.push({ box, offset, side: 0, isFlat })
     }
   }
   return tiles
 }
 
-/**
- * The ways in which content near a box moved, likeliest first.
- * @param {Box} box
- * @param {Match[]} matches
- * @param {View} view
- */
-function offsetsNear(box, matches, { here, there }) {
-  /** @type {{offset: Offset, away: number}[]} */
-  const near = []
-  for (const match of around(matches, box)) {
-    const away = distance(match.box, box)
-    const known = near.find(({ offset }) => apart(offset, match.offset) === 0)
-    if (known) known.away = Math.min(known.away, away)
-    else near.push({ offset: match.offset, away })
-  }
+/** The ways in which content near a box moved, likeliest first. @param {Box} box @param {Match[]} matches @param {View} view */
+function offsetsNear(box, matches, { first, second }) {
+  const near = around(matches, box).map(({ box: other, offset }) => ({ offset, away: distance(other, box) }))
   /** @type {Offset[]} */
   const offsets = []
-  for (const { offset } of near.sort((a, b) => a.away - b.away)) {
-    if (offsets.length < MOST_OFFSETS && offsets.every((known) => apart(known, offset) > 1)) offsets.push(offset)
+  for (let left = near; left.length > 0 && offsets.length < MOST_OFFSETS;) {
+    const { offset } = left.reduce((best, each) => (each.away < best.away ? each : best))
+    offsets.push(offset)
+    left = left.filter((each) => apart(each.offset, offset) > 1)
   }
   // The edge of a box may keep to a side or the bottom of the page, while what is in the box moves.
   const [dx, dy] = offsets[0] ?? IN_PLACE
-  const [wider, taller] = [there.width - here.width, there.height - here.height]
+  const [wider, taller] = [second.width - first.width, second.height - first.height]
   return distinct([...offsets, [0, dy], [dx, 0], IN_PLACE, [wider, dy], [dx, taller]])
 }
 
-/** @type {WeakMap<Offset[], Offset[]>} */
-const moves = new WeakMap()
-
-/**
- * Those offsets, and the ones between them: what lies in a gap that grew has moved by part of the step.
- * Edges are rounded to whole pixels, so they may lie a pixel off, unless nothing was moved or rescaled.
- * @param {Offset[]} offsets
- * @param {boolean} isExact
- */
-function movesFor(offsets, isExact) {
-  if (isExact && offsets.length === 1) return offsets
-  const known = moves.get(offsets)
-  if (known) return known
-  const [from] = offsets
+/** Edges are rounded to a pixel, and what lies in a gap that grew has moved by part of the step. @param {Offset[]} offsets */
+function withThoseBetween(offsets) {
+  const [from, ...others] = offsets
   const all = offsets.flatMap(nudged)
-  for (const to of offsets.slice(1)) {
+  for (const to of others) {
     const steps = Math.min(MOST_STEPS, apart(from, to))
-    for (let step = 1; step < steps; step++) {
-      all.push([
-        Math.round(from[0] + ((to[0] - from[0]) * step) / steps),
-        Math.round(from[1] + ((to[1] - from[1]) * step) / steps),
-      ])
-    }
+    for (let step = 1; step < steps; step++)
+      all.push(from.map((start, axis) => Math.round(start + ((to[axis] - start) * step) / steps)))
   }
-  moves.set(offsets, all)
   return all
 }

@@ -1,7 +1,7 @@
 // Decides whether a small box is the same in both pictures.
 
-import { grown, heldInside, isInside, moved } from './boxes.js'
-import { brightness, CHANNELS, contrast, inkOf, rgb } from './colours.js'
+import { grown, heldInside, isInside, moved, scaled } from './boxes.js'
+import { brightness, CHANNELS, coloursIn, contrast, medianColour, rgb } from './colours.js'
 
 const WORD_SLACK = 0.28 // shares of the contrast nearby
 const SHAPE_SLACK = 0.2
@@ -15,13 +15,13 @@ const INK_SLACK = 0.12
  * @param {Offset} offset
  * @param {number} floor
  */
-export function isEqual({ here, there, skips }, box, offset, floor) {
-  if (!isInside(moved(box, offset), there)) return false
+export function isEqual({ first, second, skips }, box, offset, floor) {
+  if (!isInside(moved(box, offset), second)) return false
   for (let y = box[1]; y < box[1] + box[3]; y++) {
-    let other = (y + offset[1]) * there.width + box[0] + offset[0]
-    for (let at = y * here.width + box[0], end = at + box[2]; at < end; at++, other++) {
-      if (here.pixels[at] === there.pixels[other]) continue
-      if (contrast(here.pixels[at], there.pixels[other]) > floor && !skips?.(at, other)) return false
+    let other = (y + offset[1]) * second.width + box[0] + offset[0]
+    for (let at = y * first.width + box[0], end = at + box[2]; at < end; at++, other++) {
+      if (first.pixels[at] === second.pixels[other]) continue
+      if (contrast(first.pixels[at], second.pixels[other]) > floor && !skips?.(at, other)) return false
     }
   }
   return true
@@ -36,26 +36,26 @@ export function isEqual({ here, there, skips }, box, offset, floor) {
  * @param {number} floor
  * @param {Match} [match] that the box is part of
  */
-export function isSimilar({ here, there, skips }, box, offset, floor, match) {
+export function isSimilar({ first, second, skips }, box, offset, floor, match) {
   const otherBox = moved(box, offset)
-  if (!isInside(otherBox, there)) return false
+  if (!isInside(otherBox, second)) return false
   const isWord = match?.isWord
   const near = grown(box, match ? 6 : 2)
-  const range = Math.max(rangeOf(here, near), rangeOf(there, moved(near, offset)))
-  const isPhoto = !isWord && isTextured(here, box) && isTextured(there, otherBox)
+  const range = Math.max(rangeOf(first, near), rangeOf(second, moved(near, offset)))
+  const isPhoto = !isWord && isTextured(first, box) && isTextured(second, otherBox)
   const least = range > floor ? 2 * floor : floor
   const slack = least + range * (match ? WORD_SLACK : SHAPE_SLACK) + (isPhoto ? PHOTO_SLACK : 0)
   const down = isWord ? 0.75 : 0.5
   const sums = [0, 0, 0]
   for (let y = box[1]; y < box[1] + box[3]; y++) {
-    let other = (y + offset[1]) * there.width + otherBox[0]
-    for (let at = y * here.width + box[0], end = at + box[2]; at < end; at++, other++) {
+    let other = (y + offset[1]) * second.width + otherBox[0]
+    for (let at = y * first.width + box[0], end = at + box[2]; at < end; at++, other++) {
       if (skips?.(at, other)) continue
-      const step = here.blurred[at] - there.blurred[other]
+      const step = first.blurred[at] - second.blurred[other]
       const excess = Math.abs(step) - slack
-      if (excess > 0 && excess > Math.min(slope(there, other, step, down), slope(here, at, -step, down))) return false
+      if (excess > 0 && excess > Math.min(slope(second, other, step, down), slope(first, at, -step, down))) return false
       for (let i = 0; i < 3; i++) {
-        sums[i] += ((here.pixels[at] >> CHANNELS[i]) & 255) - ((there.pixels[other] >> CHANNELS[i]) & 255)
+        sums[i] += ((first.pixels[at] >> CHANNELS[i]) & 255) - ((second.pixels[other] >> CHANNELS[i]) & 255)
       }
     }
   }
@@ -108,13 +108,13 @@ export function rangeOf(plane, box) {
  * @param {View} view
  * @param {Match} match
  */
-export function hasSlid({ here, there }, { box, offset }) {
+export function hasSlid({ first, second }, { box, offset }) {
   let [net, gross] = [0, 0]
   for (let y = box[1]; y < box[1] + box[3]; y++) {
     let row = 0
     for (let x = box[0]; x < box[0] + box[2]; x++) {
-      const other = there.pixels[(y + offset[1]) * there.width + x + offset[0]]
-      const step = brightness(here.pixels[y * here.width + x]) - brightness(other)
+      const other = second.pixels[(y + offset[1]) * second.width + x + offset[0]]
+      const step = brightness(first.pixels[y * first.width + x]) - brightness(other)
       row += step
       gross += Math.abs(step)
     }
@@ -124,23 +124,58 @@ export function hasSlid({ here, there }, { box, offset }) {
 }
 
 /**
- * Whether a word has about as much ink of each channel in both pictures. No one pixel of a thin stroke shows
- * its colour or weight once it is rescaled, but their sum does.
+ * Compares a word's colour and weight. No one pixel of a thin stroke shows them once it is rescaled, but their sum does.
+ * Colours are given only if the middles of the strokes changed by the same ratio as the sum, which bolder text does not.
  * @param {View} view
  * @param {Match} match
  * @param {Noise} noise
  */
-export function hasSameInk({ here, there }, { box, offset }, { isLossy }) {
+export function compareInk({ first, second }, { box, offset, cost }, { isLossy }) {
   const seen = grown(box, 1)
-  const one = inkOf(here, seen)
-  const other = inkOf(there, moved(seen, offset), one.background)
-  const [size, otherSize] = [Math.hypot(...one.amount), Math.hypot(...other.amount)]
-  const weight = Math.abs(Math.log(size / otherSize))
-  const levels = rgb(one.background)
-  const smear = isLossy ? (Math.max(...levels) - Math.min(...levels)) / 500 : 0 // JPEG bleeds a strong background into strokes
-  const hue = Math.hypot(...one.amount.map((amount, i) => amount / size - other.amount[i] / otherSize))
-  const doubt = ((isLossy ? 2 : 1) * seen[2] * seen[3] + 600) / size // faint and small words are less certain
-  if (weight > INK_SLACK + doubt + smear) return false
-  if (isLossy) return hue < 0.25 + 2 * doubt + smear
-  return contrast(one.colour, other.colour) < 12 || weight + hue < 0.04 + doubt
+  const background = medianColour(
+    [0, seen[3] - 1].flatMap((row) => coloursIn(first, [seen[0], seen[1] + row, seen[2], 1], 24)),
+  )
+  const [one, other] = [inkOf(first, seen, background), inkOf(second, moved(seen, offset), background)]
+  const weight = Math.abs(Math.log(one.amount / other.amount))
+  const hue = Math.hypot(...one.hue.map((share, i) => share - other.hue[i]))
+  const doubt = ((isLossy ? 2 : 1) * seen[2] * seen[3] + 600) / one.amount // faint and small words are less certain
+  if (isLossy) {
+    const smear = (Math.max(...rgb(background)) - Math.min(...rgb(background))) / 500 // of a strong colour into strokes
+    return { differs: weight > INK_SLACK + doubt + smear || hue > 0.25 + 2 * doubt + smear }
+  }
+  const isRecoloured = contrast(one.colour, other.colour) >= 12 && weight + hue > 0.04 + doubt
+  const isProven =
+    isRecoloured && cost < 0.05 && other.bare > 0.2 && Math.abs(Math.log(one.pixels / other.pixels)) < INK_SLACK
+  return {
+    differs: isRecoloured || weight > INK_SLACK + doubt,
+    colours: isProven ? [one.colour, other.colour] : undefined,
+  }
+}
+
+/**
+ * A word's `amount` of ink with its `hue`, and the `colour` of its strokes, read at the picture's own scale.
+ * `pixels` is how many it would cover in that colour, and `bare` is the share of its box that is background.
+ * @param {Plane} plane
+ * @param {Box} box
+ * @param {number} background
+ */
+function inkOf(plane, box, background) {
+  const all = coloursIn(plane, box, Infinity)
+  /** @param {number[]} colours */
+  const departure = (colours) =>
+    CHANNELS.map((shift) =>
+      colours.reduce((sum, colour) => sum + ((colour >> shift) & 255) - ((background >> shift) & 255), 0),
+    )
+  const own = coloursIn(plane.own, scaled(box, plane.own.width / plane.width))
+  const colour = own.reduce((a, b) => (contrast(b, background) > contrast(a, background) ? b : a))
+  const sums = departure(all)
+  const amount = Math.hypot(...sums)
+  const bare = all.filter((each) => contrast(each, background) <= 1).length / all.length
+  return {
+    amount,
+    hue: sums.map((sum) => sum / amount),
+    colour,
+    pixels: amount / Math.hypot(...departure([colour])),
+    bare,
+  }
 }

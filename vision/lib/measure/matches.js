@@ -1,19 +1,7 @@
 // Finds each mark of the first picture in the second. Every mark has its own offset, so columns may move apart.
 
-import {
-  apart,
-  area,
-  around,
-  distance,
-  distinct,
-  grown,
-  heldInside,
-  isInside,
-  misalignment,
-  moved,
-  nearest,
-  topFirst,
-} from './boxes.js'
+import { apart, area, around, distance, distinct, grown, heldInside, IN_PLACE, isInside } from './boxes.js'
+import { misalignment, moved, nearest, nudged, topFirst } from './boxes.js'
 import { sampleOf } from './colours.js'
 
 const SAMPLES = 160
@@ -24,9 +12,6 @@ const NEIGHBOURS = 8
 const LOOKALIKES = 24
 const REACH = 64 // of the search along each axis
 const CONVINCING_AREA = 250 // a dot or a corner looks like too many others
-
-/** @type {Offset} */
-export const IN_PLACE = [0, 0]
 
 /** @typedef {(offset: Offset) => number} Cost */
 
@@ -114,9 +99,8 @@ function cheapest(costAt, offsets) {
 /** @param {Cost} costAt @param {Offset} offset @returns the best fit within a few pixels */
 function descend(costAt, offset) {
   for (let step = 1; ; step++) {
-    const [x, y] = offset
-    const best = cheapest(costAt, [offset, [x - 1, y], [x + 1, y], [x, y - 1], [x, y + 1]])
-    if (best.offset === offset || step === 3) return best
+    const best = cheapest(costAt, nudged(offset))
+    if (apart(best.offset, offset) === 0 || step === 3) return best
     offset = best.offset
   }
 }
@@ -128,10 +112,13 @@ function descend(costAt, offset) {
  * @param {Match[]} neighbours
  * @param {Cost} costAt
  */
-function search({ box }, otherMarks, neighbours, costAt) {
+function search({ box, isWord }, otherMarks, neighbours, costAt) {
   const expected = offsetsOf(neighbours)
   const close = Math.min(CLOSE, 0.002 + 3 * (neighbours[0]?.cost ?? 0)) // a fit as good as its neighbour's needs no search
-  let best = descend(costAt, cheapest(costAt, expected).offset)
+  const guess = cheapest(costAt, expected)
+  // A corner with another radius fits better a little to one side, though it has not moved.
+  if (!isWord && area(box) < 4 * CONVINCING_AREA && guess.cost <= FITS / 2) return guess
+  let best = descend(costAt, guess.offset)
   if (best.cost <= close) return best
   const [x, y] = expected[0]
   const place = moved(box, expected[0])
@@ -144,7 +131,6 @@ function search({ box }, otherMarks, neighbours, costAt) {
     if (best.cost <= close) break
   }
   if (best.cost <= FITS / 2) return best
-  /** @type {Offset[]} */
   const axes = []
   for (let step = 2; step <= REACH; step += 2) axes.push([x, y + step], [x, y - step], [x + step, y], [x - step, y])
   const found = descend(costAt, cheapest(costAt, axes).offset)
@@ -164,11 +150,9 @@ function isConvincing(block, expected, otherMarks) {
   let evidence = 0
   for (const { box, cost } of block) {
     const place = moved(box, expected[0])
-    const isReplaced = around(otherMarks, place).some(
-      (other) =>
-        Math.abs(other.box[1] - place[1]) < Math.min(3, jump - 1) &&
-        misalignment(other.box, place) < Math.min(3, jump - 1),
-    )
+    const isThere = (/** @type {Mark} */ other) =>
+      Math.max(Math.abs(other.box[1] - place[1]), misalignment(other.box, place)) < Math.min(3, jump - 1)
+    const isReplaced = around(otherMarks, place).some(isThere)
     evidence += Math.min(area(box) / CONVINCING_AREA, isReplaced ? 1 : 4) * (isReplaced ? 0.25 : 1) * (1 - cost / FITS)
   }
   return evidence >= Math.min(1 + jump / REACH, 5)
