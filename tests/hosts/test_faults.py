@@ -34,6 +34,8 @@ modules = itertools.count()
 def counts(path):
     if "/lib-" in path and os.path.lexists(path) and next(modules) % 10:
         return False
+    if fault != "kill" and path.endswith(".lock"):  # with DSH's lock stuck, no undo could take it again
+        return False
     return path.startswith(os.path.dirname(os.environ["HOME"])) and os.path.lexists(path)
 def strike(event, args):
     global remaining

@@ -9,6 +9,7 @@ import { replaceFile } from '../host/files.js'
 import { imageModels } from '../host/models.js'
 import { failuresFile, lastFailure } from '../host/last-look.js'
 import { chosenRoute, defaultChat, routeKey, routeProblem, routeSettings } from '../host/route.js'
+import { toolIsRegistered } from '../host/registration.js'
 import { BUILD } from '../host/trace.js'
 import { turnFacts } from './turns.js'
 
@@ -113,7 +114,7 @@ async function inForce(ctx, checkPaste, afresh) {
     return [id, models.map((each) => each.id)]
   })
   return {
-    tool: true, // these facts are reported only once it is registered; in code mode a later DSH does not list it
+    tool: toolIsRegistered(),
     paste,
     route: {
       ...route,
