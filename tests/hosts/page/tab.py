@@ -74,7 +74,8 @@ class Tab:
         account_menu = self.page.get_by_role("button", name="Account menu")
         if account_menu.count():
             account_menu.click()
-        self.page.get_by_role("menuitem" if account_menu.count() else "button", name="Settings").click()
+        role = "menuitem" if account_menu.count() else "button"
+        self.page.get_by_role(role, name=re.compile("^Settings")).click()
         return self.page.get_by_role("dialog").first
 
     def choose_chat_model(self, name):

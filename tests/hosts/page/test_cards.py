@@ -90,6 +90,7 @@ def test_an_answer_is_shown_and_copied_exactly_and_fetches_nothing(tab, dsh):
     assert fetched and not any("bait" in url for url in fetched)
 
 
+@pytest.mark.one_host
 def test_each_structured_answer_stands_under_its_question_beside_the_files_as_they_were_sent(tab, dsh):
     questions, answers = ["Steps?", HTML, "Colour?"], ["1. Open\n2. Pay\n3. Leave", "Two", "Red"]
     reading = {"summary": HTML, "answers": answers, "text": "Pay **now**", "uncertainties": ["A blurred digit"]}
@@ -116,6 +117,7 @@ def test_each_structured_answer_stands_under_its_question_beside_the_files_as_th
     expect(enlarge).to_be_focused()
 
 
+@pytest.mark.one_host
 def test_a_region_shows_its_crop_and_a_file_that_cannot_be_read_is_named(tab, dsh):
     write(dsh.workspace / "red.png", picture(colour="red"))
     card = unfold(tab.turn(calling(image_path="red.png", region=[0, 0, 100, 50])))
@@ -126,6 +128,7 @@ def test_a_region_shows_its_crop_and_a_file_that_cannot_be_read_is_named(tab, ds
     card = unfold(tab.turn(calling(image_path="red.png", compare_with=["shots/gone.png"])))
     expect(section(card, "Asked about")).to_have_text("red.png shots/gone.png")
     expect(section(card, "Failed")).to_contain_text(re.compile("Check its path.*shots/gone.png"))
+    expect(card).to_contain_text("no model was called")
 
 
 def long_page(path, *colours):
@@ -138,6 +141,7 @@ def long_page(path, *colours):
     image.save(path)
 
 
+@pytest.mark.one_host
 def test_each_difference_of_a_long_page_has_its_words_swatches_close_ups_and_place(tab, dsh):
     long_page(dsh.workspace / "built.png", "#ff0000", "#ffa500")
     long_page(dsh.workspace / "design.png", "#0000ff", "#008000")
@@ -155,9 +159,7 @@ def test_each_difference_of_a_long_page_has_its_words_swatches_close_ups_and_pla
         assert all(image.bounding_box()["width"] >= 100 for image in thumbnails(item).all())
         whole, mark = item.locator(".dpv-map").bounding_box(), item.locator(".dpv-map rect").bounding_box()
         assert whole["width"] >= 60
-        assert (mark["y"] - whole["y"]) / whole["height"] == pytest.approx(
-            top / 6000, abs=0.03
-        )
+        assert (mark["y"] - whole["y"]) / whole["height"] == pytest.approx(top / 6000, abs=0.03)
 
     dsh.vision.script = lambda _: Reply("No.", status=401)
     card = unfold(tab.turn(step))
@@ -169,6 +171,7 @@ def test_each_difference_of_a_long_page_has_its_words_swatches_close_ups_and_pla
         assert not re.search("[A-Za-z]{2}", ours), ours
 
 
+@pytest.mark.one_host
 def test_one_measured_image_shows_its_colours_and_notes_are_translated(tab, dsh):
     clear = Image.new("RGBA", (200, 100))
     clear.paste("#2563eb", (0, 0, 100, 100))
@@ -203,6 +206,7 @@ def test_a_failure_speaks_to_the_person_in_their_language_and_theme(tab, dsh):
     assert KEY not in tab.page.content()
 
 
+@pytest.mark.one_host
 def test_evidence_lists_descriptions_and_says_which_image_has_none(tab, dsh):
     write(dsh.home.choices, json.dumps(json.loads(dsh.home.choices.read_text()) | {"mode": "describe"}))
     tab.turn(png=picture("told"))

@@ -70,6 +70,7 @@ def test_after_a_revert_the_picker_says_that_paste_is_off_and_its_command_turns_
         expect(section(unfold(tab.turn(follow_pointer, png=picture())), "Answer")).to_have_text(VISION_ANSWER)
 
 
+@pytest.mark.one_host
 def test_what_a_host_lacks_is_left_out(browser, dsh):
     with open_tab(browser, dsh, HIDE_CONNECTION) as tab:
         card = unfold(tab.turn(follow_pointer, png=picture()))

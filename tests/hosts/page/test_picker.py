@@ -83,6 +83,7 @@ def test_a_picked_route_takes_the_next_call_and_outlasts_install(tab, dsh):
     expect(tab.turn(calling())).to_contain_text("bailian/qwen3.8-max")
 
 
+@pytest.mark.one_host
 def test_neither_a_double_click_nor_a_second_enter_makes_a_choice(tab, dsh):
     before = stored(dsh)
     button, mouse = tab.picker.bounding_box(), tab.page.mouse
@@ -99,6 +100,7 @@ def test_neither_a_double_click_nor_a_second_enter_makes_a_choice(tab, dsh):
     assert stored(dsh) | {"named": True} == before | {"named": True}
 
 
+@pytest.mark.one_host
 def test_the_keyboard_enters_the_menu_chooses_and_returns(tab, dsh):
     keys, search = tab.page.keyboard, tab.menu.get_by_role("combobox")
     tab.input.fill("A draft")
@@ -198,6 +200,7 @@ def test_a_chat_model_that_sees_is_named_as_the_one_that_gets_the_images(tab, ds
     expect(tab.picker).to_have_accessible_name("Vision model: bailian / qwen3.8-max")
 
 
+@pytest.mark.one_host
 def test_long_names_can_be_told_apart_at_1280_px(tab):
     tab.picker.click()
     options = tab.menu.get_by_role("group", name="long").get_by_role("option")
@@ -208,6 +211,7 @@ def test_long_names_can_be_told_apart_at_1280_px(tab):
     assert tab.picker.locator("span").evaluate(END_IS_VISIBLE)
 
 
+@pytest.mark.one_host
 def test_a_model_that_we_chose_and_dsh_dropped_shows_as_the_one_that_serves_in_its_place(tab, dsh):
     write(dsh.home.choices, json.dumps(stored(dsh) | {"provider": "other", "model": "dropped", "named": False}))
     tab.input.click()
@@ -238,6 +242,7 @@ def test_the_menu_says_why_a_provider_is_missing_and_how_to_mark_its_model(tab, 
     tab.page.keyboard.press("Escape")
 
 
+@pytest.mark.one_host
 def test_choices_that_cannot_be_read_are_kept_and_missing_ones_are_made(tab, dsh):
     for content in ("{broken", "null", "[]", '{"format": 2}'):
         write(dsh.home.choices, content)

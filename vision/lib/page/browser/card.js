@@ -98,12 +98,12 @@ function failureOf({ failure, legacy }) {
 }
 
 /** @param {Evidence} evidence */
-function costOf({ durationMs, usage, task, model }) {
+function costOf({ durationMs, usage, model }) {
   const parts = []
   if (durationMs !== undefined) parts.push(t('seconds', { seconds: Math.max(durationMs / 1000, 0.1).toFixed(1) }))
   if (usage)
     parts.push(t('tokens', { in: usage.inputTokens.toLocaleString(), out: usage.outputTokens.toLocaleString() }))
-  if (durationMs !== undefined && task === 'measure' && !model) parts.push(t('noModel'))
+  if (durationMs !== undefined && !model) parts.push(t('noModel'))
   return parts.join(' · ')
 }
 

@@ -50,8 +50,8 @@ export function modelsButton(closeMenu) {
  */
 export function Problem({ failure, closeMenu }) {
   const word = failureWord(failure)
-  const { label: image, target, wanted, address, errorCode, status, detail, said } = Object(failure.values)
-  const facts = [image, target, wanted, address, errorCode, status && `HTTP ${status}`, detail]
+  const { label: image, target, wanted, provider, address, errorCode, status, detail, said } = Object(failure.values)
+  const facts = [image, target, wanted, address ?? provider, errorCode, status && `HTTP ${status}`, detail]
   return h(
     'div',
     { className: 'dpv-problem' },
