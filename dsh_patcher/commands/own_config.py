@@ -18,7 +18,7 @@ def try_own_config(site: Site, stage: Stage) -> Finding:
     launch = Launch(program[0], [*program, "--patch", str(overlay)], str(stage.cwd), env, args_at=len(program))
     forecast = try_start(site.home, launch, running)
     if not forecast.problems:
-        return Finding("your config", "starts" if forecast.booted else "composes")
+        return Finding("your config", "starts" if forecast.trial else "composes")
     # The releases that read settings.yaml give up their boot when any row fails. Later ones run on without it.
     if forecast.fatal or (forecast.failures and site.host.reads_settings_file):
         return Finding("your config", "stops DSH", forecast.problems, False)

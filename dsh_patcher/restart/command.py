@@ -27,7 +27,7 @@ def restart(home: Home, pid: int | None, delay: float | None, force: bool, progr
     refuse_if_sandboxed(home.root, "--restart")
     pattern, caller = os.environ.get("DSH_PROCESS_PATTERN"), _calling_conversation(home)
     if sys.platform == "win32" and caller and ASKED_BY not in os.environ and not _under_way(home):
-        return handover.ask_the_plugin(home, _pick(home, pid, pattern), delay, force)
+        return handover.restart_through_plugin(home, _pick(home, pid, pattern), delay, force)
 
     with locks.exclusive(home.root):
         try:

@@ -1,6 +1,5 @@
 """Starts the worker so that it outlives both the caller and DSH, and passes messages to it."""
 
-import json
 import os
 import pickle
 import shutil
@@ -12,14 +11,13 @@ from pathlib import Path
 from typing import Any, Literal
 
 from dsh_patcher.dsh.home import Home
+from dsh_patcher.dsh.plugin_requests import ask_plugin
 from dsh_patcher.dsh.processes import Server
-from dsh_patcher.files.pids import alive
-from dsh_patcher.files.snapshot import read_file
 from dsh_patcher.files.transaction import make_folder, replace_file
 from dsh_patcher.refusal import Refusal
 from dsh_patcher.report import Finding, Report
 from dsh_patcher.restart import health
-from dsh_patcher.restart.launch import Launch, detached, holds_within
+from dsh_patcher.restart.launch import Launch, detached
 from dsh_patcher.restart.supervisors import cgroup
 from dsh_patcher.restart.trial import Forecast
 
@@ -92,40 +90,18 @@ def _use_a_terminal(home: Home, pid: int, cause: str) -> Refusal:
     )
 
 
-def ask_the_plugin(home: Home, server: Server, delay: float | None, force: bool) -> Report:
+def restart_through_plugin(home: Home, server: Server, delay: float | None, force: bool) -> Report:
     """On Windows no process that the agent's command starts can outlive it. So the plugin runs this command again,
     outside that job, and its report is passed on. See vision/lib/status/restart/agent-request.js."""
     if any(os.environ.get(name) for name in ("DSH_RESTART_CMD", "DSH_CWD")):
         raise _use_a_terminal(home, server.pid, "on Windows the agent may not choose what is started, or where")
     if not health.reported(home, server):
         raise _use_a_terminal(home, server.pid, "on Windows that takes our plugin, which this DSH has not loaded")
-    answer = home.ours / f"restart-{server.pid}.answer"
-    answer.unlink(missing_ok=True)
     request = {"action": "restart", "delay": delay, "force": force, "session": os.environ.get("DSH_SESSION_ID")}
-    if not _deliver(home, server, request):
-        raise _use_a_terminal(home, server.pid, "our plugin did not take the request")
-    holds_within(600, lambda: answer.exists() or not alive(server.process))
-    if (printed := read_file(answer)) is None:
+    if not (said := ask_plugin(home, server.pid, "restart", request, 600)):
         raise Refusal("Our plugin took the request and gave no answer. Check DSH with `dsh-patcher status`.")
-    answer.unlink()
-    said = json.loads(printed)
     if "cause" in said:
         raise _use_a_terminal(home, server.pid, said["cause"])
     if "error" in said:
         raise Refusal(said["error"])
     return Report([Finding(**finding) for finding in said["findings"]], said["notes"])
-
-
-def ask_to_stop(home: Home, server: Server) -> None:
-    """Windows has no SIGTERM, so the plugin raises it inside DSH. Without the plugin, DSH gets a moment to save."""
-    was_asked = health.reported(home, server) and _deliver(home, server, {"action": "stop"})
-    holds_within(6 if was_asked else 1, lambda: not alive(server.process))
-    (home.ours / f"restart-{server.pid}.answer").unlink(missing_ok=True)
-
-
-def _deliver(home: Home, server: Server, request: dict[str, Any]) -> bool:
-    file = home.ours / f"restart-{server.pid}.request"
-    replace_file(file, json.dumps(request).encode())
-    was_taken = holds_within(5, lambda: not file.exists())
-    file.unlink(missing_ok=True)
-    return was_taken

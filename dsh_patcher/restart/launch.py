@@ -153,9 +153,9 @@ class Launch:
         return lambda text: reduce(redact, known, text)
 
 
-def holds_within(seconds: float, condition: Callable[[], object]) -> bool:
+def ends_within(process: psutil.Process, seconds: float) -> bool:
     with suppress(Refusal):
-        return bool(wait_for(condition, seconds, ""))
+        return wait_for(lambda: not alive(process), seconds, "it to end")
     return False
 
 
@@ -163,6 +163,6 @@ def stop(process: psutil.Process) -> None:
     for signal in (process.terminate, process.kill):
         with suppress(psutil.NoSuchProcess):
             signal()
-        if holds_within(10, lambda: not alive(process)):  # DSH gives itself five seconds
+        if ends_within(process, 10):  # DSH gives itself five seconds
             return
     raise Refusal(f"pid {process.pid} survived SIGKILL, so no second DSH was started")

@@ -9,7 +9,7 @@ from enum import StrEnum
 from pathlib import Path
 
 from dsh_patcher.dsh.home import Home
-from dsh_patcher.dsh.processes import Server, servers
+from dsh_patcher.dsh.processes import Server, listening, servers
 from dsh_patcher.dsh.sandbox import called_by_agent
 from dsh_patcher.files.pids import alive_since
 from dsh_patcher.files.snapshot import read_file
@@ -61,7 +61,6 @@ class Outcome:
     time: float = field(default_factory=time.time)
     notice: str = ""  # which our plugin gives to the agent of the DSH with that pid
     log: str = ""  # which our plugin keeps small
-    profile: str = ""
     command: str = ""  # what starts DSH by hand; empty until the stop
 
     @property
@@ -90,8 +89,9 @@ def last_restart(home: Home) -> Outcome | None:
         outcome = _read(home)  # it may have written its verdict just before it ended
         if outcome and outcome.state is State.UNDER_WAY:
             detail = f"the restart's worker ended at the step: {outcome.detail}"
-            if outcome.command and not any(server.profile == outcome.profile for server in servers(home.root)):
-                detail = f"DSH is down: {detail}. Start it with `{outcome.command}`"
+            if outcome.command:
+                may_run = any(it.pid != outcome.stopped or listening(it.process) for it in servers(home.root))
+                detail = f"DSH {'may be' if may_run else 'is'} down: {detail}. Start it with `{outcome.command}`"
             return replace(outcome, state=State.FAILED, detail=detail)
     return outcome
 

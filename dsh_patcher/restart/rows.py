@@ -66,10 +66,14 @@ def failures_in(printed: str, rows: list[Row]) -> tuple[dict[str, str], dict[str
     failed: dict[str, str] = {}
     waiting: dict[str, str] = {}
     for row in rows:
-        row_id, name = re.escape(row.id), re.escape(row.name)
-        labels = rf"(?:^|loader entry ){row_id} \(.*?\): |^  {row_id}(?: \(required\))?\n +Package: .*\n +|^{name}: "
+        row_id, name = re.escape(row.id) if "id" in row.entry else r"\w+", re.escape(row.name)
+        labels = (
+            rf"(?:^|loader entry ){row_id} \({name}\): ",
+            rf"^  {row_id}(?: \(required\))?\n +Package: {name}\n +",
+            rf"^{name}: (?=pending \()",
+        )
         # A rejected config has its causes on the lines that follow.
-        if found := re.search(rf"(?:{labels})(.*(?:\n +- .*)*)", printed.replace("\r\n", "\n"), re.M):
+        if found := re.search(rf"(?:{'|'.join(labels)})(.*(?:\n +- .*)*)", printed.replace("\r\n", "\n"), re.M):
             (waiting if found[1].startswith(f"pending ({WAITING}") else failed)[row.id] = found[1]
     return failed, waiting
 

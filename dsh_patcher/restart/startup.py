@@ -33,6 +33,7 @@ class Startup:
     def __init__(self, job: Job, old: Server, progress: Callable[[str], None]) -> None:
         self.job, self.progress, self.log = job, progress, Log(job.home)
         self.process: psutil.Process | None = None  # the DSH that we started
+        self.hide_keys = job.launch.key_hider(job.home)
         self.set_aside: dict[str, str] = {}  # each row's error
         self.overlay = overlay_file(job.home, old.pid)
         self.had_port = bool(ports := listening(old.process))
@@ -57,7 +58,7 @@ class Startup:
             try:
                 return self._start()
             except Refusal as refusal:
-                printed = self.log.printed()
+                printed = self.hide_keys(self.log.printed())
                 failed, waiting = failures_in(printed, self.job.forecast.watched())
                 cause = in_words(failed or waiting) or f"{refusal} ({why_it_stopped(printed, {})})"
                 if not (rows := self._rows_to_set_aside(failed or waiting, cause)):
@@ -73,9 +74,9 @@ class Startup:
         added = [row for row in watched if not row.default and row.id not in self.set_aside]
         ours = [row.id for row in added if row.is_ours]
         new = [row.id for row in added if not (row.is_ours or row.id in ran or row.name in ran.values())]
-        # If a plugin that ran is gone from the config, a new one may be its replacement.
+        # That needs a current report. And if a plugin that ran is gone from the config, a new one may replace it.
         plugins = {str(name) for name in ran.values() if not str(name).startswith((SCOPE, "cordis:", OUR_MODULES))}
-        if not ran or plugins - {row.name for row in watched}:
+        if not (ran and self.job.forecast.before.is_fresh) or plugins - {row.name for row in watched}:
             new = []
         if not failures:
             return dict.fromkeys(new or ours, f"only a suspect, as DSH named no row when {cause}")
@@ -86,9 +87,9 @@ class Startup:
 
     def notice(self) -> str:
         rows = "; ".join(f"the row {row_id} is switched off ({error})" for row_id, error in self.set_aside.items())
-        notice = f"DSH did not come up as configured, so for this process alone {rows}. No file was changed."
-        return self.launch.key_hider(self.job.home)(
-            f"{notice} To return to normal, mend that (`dsh-patcher install` mends our own row), and restart again"
+        return (
+            f"DSH did not come up as configured, so for this process alone {rows}. No file was changed. "
+            "To return to normal, mend that (`dsh-patcher install` mends our own row), and restart again"
         )
 
     def _start(self) -> tuple[Server, Turns | None]:

@@ -3,11 +3,11 @@
 import json
 import os
 import subprocess
-import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 from urllib.request import url2pathname
 
@@ -33,7 +33,7 @@ _MARKER = "dsh-patcher trial: "
 class Forecast:
     before: Turns = field(default_factory=Turns)  # the running DSH's report; empty if it makes none
     rows: list[Row] = field(default_factory=list)
-    booted: bool = False
+    trial: Turns | None = None  # the trial DSH's report; None if it was not booted
     failures: dict[str, str] = field(default_factory=dict)  # the rows with an error of their own
     fatal: str = ""  # why DSH would not start, or could not chat
     problems: str = ""  # all of it in words, or why nothing could be learnt
@@ -47,13 +47,13 @@ class Forecast:
 def try_start(home: Home, launch: Launch, running: Server | None) -> Forecast:
     forecast, doubt = Forecast((running and health.reported(home, running)) or Turns()), ""
     remove_old_trial_homes(home)
-    with tempfile.TemporaryDirectory(prefix=f"{TRIAL_PREFIX}{os.getpid()}-", ignore_cleanup_errors=True) as folder:
-        try:
+    try:
+        with TemporaryDirectory(prefix=f"{TRIAL_PREFIX}{os.getpid()}-", ignore_cleanup_errors=True) as folder:
             doubt = _Trial(home, launch, Path(folder), forecast).run(running)
-        except Refusal as refusal:
-            forecast.fatal = str(refusal)
-        except subprocess.TimeoutExpired:
-            doubt = f"it did not finish in {BOOT_LIMIT:.0f} s"
+    except Refusal as refusal:
+        forecast.fatal = str(refusal)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        doubt = f"it could not be made ({error})"
     problems = [in_words(forecast.failures), forecast.fatal, doubt]
     if any(row.is_ours and row.id in forecast.failures for row in forecast.rows):
         problems.append(f"`dsh-patcher install {home.profile}` mends our row")
@@ -74,7 +74,7 @@ class _Trial:
         forecast.rows = self._compose()
         plugins = [row for row in forecast.rows if not row.default and self._is_switched_on(row)]
         for row in plugins:
-            if running and row.id in before.failed and not (row.is_ours or self._changed_at(row) > running.started):
+            if running and row.id in before.failed and not (row.is_ours or self._was_edited_since_load(row, running)):
                 forecast.failures[row.id] = f"{before.failed[row.id]} (in the running DSH)"
         # The trial gets no key file, so the file's syntax and mode are checked here.
         keys.stored_keys(self.home)
@@ -84,23 +84,25 @@ class _Trial:
             return ""  # to start any other app would run its task
         return self._judge(self._boot(plugins), plugins)
 
-    def _judge(self, printed: str, plugins: list[Row]) -> str:
+    def _judge(self, output: str, plugins: list[Row]) -> str:
         forecast, before = self.forecast, self.forecast.before
-        printed, _, report = printed.partition(_MARKER)
+        printed, _, report = output.partition(_MARKER)
+        printed = self.launch.key_hider(self.home)(printed)  # before a part of a key could be cut off
         turns = Turns.from_report(json.loads(report.splitlines()[0]) if report else {})
         failed = turns.failed | failures_in(printed, forecast.rows)[0]
         forecast.failures |= {row.id: failed[row.id] for row in forecast.watched() if row.id in failed}
-        forecast.booted, forecast.fatal = True, turns.preset_error
+        forecast.trial, forecast.fatal = turns, turns.preset_error
         if report and not turns.missing:
             return ""
-        effect = f"DSH cannot chat, as {turns.problem}" if report else f"DSH ends: {why_it_stopped(printed, {})}"
+        cause = "" if forecast.failures else f": {why_it_stopped(printed, {})}"
+        effect = f"DSH cannot chat, as {turns.problem}" if report else f"DSH ends as it starts{cause}"
         if forecast.failures or not (report or WAITING in printed):
-            raise Refusal(effect if report or not forecast.failures else "so DSH ends as it starts")
+            raise Refusal(effect)
         # Rows wait for a service. One of the user's plugins may supply it, but hardly by taking another row's id.
         for row in plugins:
             is_known_to_work = before.running.get(row.id) == row.name and not before.missing
             if not is_known_to_work and any(other.default and other.id == row.id for other in forecast.rows):
-                raise Refusal(f"the row {row.id} ({row.name}) regiven DSH's own row of that id, and then {effect}")
+                raise Refusal(f"the row {row.id} ({row.name}) replaces DSH's own row of that id, and then {effect}")
         return "" if any(not row.is_ours for row in plugins) else f"{effect}. Is a row disabled?"
 
     def _is_switched_on(self, row: Row) -> bool:
@@ -111,11 +113,14 @@ class _Trial:
             return bool(resolve_package(row.name, self.home.profile_dir))
         return row.id in self.forecast.before.running
 
-    def _changed_at(self, row: Row) -> float:
-        """When its file, or its package's manifest, last changed."""
-        package = resolve_package(row.name, self.home.profile_dir)
-        file = package / "package.json" if package else url2pathname(row.name.removeprefix("file://"))
-        return path.stat().st_ctime if (path := self.home.profile_dir / file).exists() else 0
+    def _was_edited_since_load(self, row: Row, running: Server) -> bool:
+        """If so, the error may be out of date. DSH loads its rows as it starts, and whenever a layer changes."""
+        home, package = self.home, resolve_package(row.name, self.home.profile_dir)
+        code = (
+            package / "package.json" if package else home.profile_dir / url2pathname(row.name.removeprefix("file://"))
+        )
+        loads = [path.stat().st_ctime for path in (home.profile_patch, home.home_patch) if path.exists()]
+        return code.exists() and code.stat().st_ctime > max(running.started, *loads, 0)
 
     def _compose(self) -> list[Row]:
         """DSH composes the user's layers where they are, as overlays. A dump imports and evaluates nothing."""
@@ -148,7 +153,8 @@ class _Trial:
         # Without the user's hooks, which are code too, Node might not find or parse a plugin that is sound.
         linked = [row for row in plugins if not (row.name.startswith("cordis:") or self.launch.has_module_hooks)]
         given = {"home": str(home.root), "profileUrl": f"{home.profile_dir.as_uri()}/", "marker": _MARKER}
-        given["preset"] = yamltree.dig(Config(home).settings.section("agent-presets"), "default")
+        if preset := yamltree.dig(Config(home).settings.section("agent-presets"), "default"):
+            given["preset"] = str(preset)
         reporter = mount("trial", given | {"plugins": {row.id: row.name for row in linked}})
         copy.home_patch.write_text(json.dumps([*config.overlay(), reporter]))
         done = self._run(copy, self.launch.app_options(), {})

@@ -9,6 +9,7 @@ from contextlib import suppress
 
 import psutil
 
+from dsh_patcher.dsh.plugin_requests import ask_plugin
 from dsh_patcher.dsh.processes import Server, listening, servers
 from dsh_patcher.files import locks
 from dsh_patcher.files.pids import alive
@@ -16,7 +17,7 @@ from dsh_patcher.refusal import Refusal
 from dsh_patcher.restart import handover, health, preflight
 from dsh_patcher.restart.handover import Job
 from dsh_patcher.restart.health import BOOT_LIMIT, Turns
-from dsh_patcher.restart.launch import stop
+from dsh_patcher.restart.launch import ends_within, stop
 from dsh_patcher.restart.outcome import Outcome, State, last_restart, log_file, overlays_of
 from dsh_patcher.restart.rows import failures_in, in_words
 from dsh_patcher.restart.startup import RESPAWN_WAIT, Startup
@@ -29,22 +30,21 @@ class Restart:
     def __init__(self, job: Job, old: Server) -> None:
         self.job, self.home, self.old = job, job.home, old
         self.startup = Startup(job, old, lambda step: self.report(State.UNDER_WAY, step))
-        self.hide_keys = job.launch.key_hider(job.home)
         self.wrappers = leading_wrappers(old.process.parents())
         earlier = last_restart(self.home)
         self.log = earlier.log if earlier else ""  # the old DSH's, until it is stopped
         self.command = ""  # how to start DSH by hand, once it is stopped
 
     def report(self, state: State, detail: str, server: Server | None = None) -> None:
-        outcome = Outcome(state, self.hide_keys(detail), os.getpid(), self.old.pid, log=self.log)
-        outcome.profile, outcome.command = self.home.profile, self.command
+        detail = self.startup.hide_keys(detail)
+        outcome = Outcome(state, detail, os.getpid(), self.old.pid, log=self.log, command=self.command)
         if server:
             ports = [port for _, port in listening(server.process)]
             # A plugin may listen too, so the port in DSH's ready line comes first.
             announced = [port for port in ports if re.search(rf"dsh web: \S+:{port}\b", self.startup.log.printed())]
             outcome.pid, outcome.port = server.pid, next(iter(announced or ports), None)
         if state in (State.NOT_BEGUN, State.DEGRADED):
-            outcome.notice = f"The last `dsh-patcher --restart` ended as {state}: {outcome.detail}."
+            outcome.notice = f"The last `dsh-patcher --restart` ended as {state}: {detail}."
         with suppress(OSError):  # a full disk must not keep DSH from being started
             outcome.save(self.home)
 
@@ -64,7 +64,7 @@ class Restart:
             if alive(self.old.process) or self.startup.successors():
                 return self.report(State.FAILED, f"DSH is running, but the restart failed: {error}")
             self.startup.overlay.unlink(missing_ok=True)
-            advice = f"Its output is in {log_file(self.home)}. Start it with `{self.command}`"
+            advice = f"Its output is in {log_file(self.home)}. Start it with `{self.command}`, and the keys it had"
             self.report(State.FAILED, f"DSH is down: {error}. {advice}")
 
     def wait_until_it_is_safe(self) -> None:
@@ -117,10 +117,13 @@ class Restart:
             self.startup.note_bystanders()
         self.startup.log.clear()
         self.log = str(self.startup.log.path)
-        self.command = self.hide_keys(self.startup.launch.as_shell_command(self.home))
+        self.command = self.startup.hide_keys(self.startup.launch.as_shell_command(self.home))
         self.report(State.UNDER_WAY, f"stopping pid {self.old.pid}")
-        if sys.platform == "win32":
-            handover.ask_to_stop(self.home, self.old)
+        if sys.platform == "win32":  # which has no SIGTERM: our plugin raises it, or else DSH gets a second to save
+            if has_plugin := health.reported(self.home, self.old):
+                with suppress(Refusal):
+                    ask_plugin(self.home, self.old.pid, "restart", {"action": "stop"}, 0)
+            ends_within(self.old.process, 6 if has_plugin else 1)
         stop(self.old.process)
         with suppress(OSError):
             for lock in self.home.writer_locks:  # a kill can leave them
@@ -137,27 +140,31 @@ class Restart:
             time.sleep(0.01)
 
     def give_verdict(self, server: Server, turns: Turns | None, if_healthy: str = "DSH can chat") -> None:
-        forecast, startup = self.job.forecast, self.startup
-        rows = [row for row in forecast.watched() if row.id not in startup.set_aside]
-        failed, waiting = failures_in(startup.log.printed(), rows)
-        problem = forecast.fatal or (turns.problem if turns else "")
-        if turns and turns.running:  # from our plugin, which knows better than the log and the forecast
-            lost = [row.id for row in rows if row.id in forecast.before.running and row.id not in turns.running]
-            failed = {row.id: turns.failed[row.id] for row in rows if row.id in turns.failed} | failed
-            waiting, problem = dict.fromkeys(lost, "it ran before the restart") | waiting, turns.problem
-            if turns.unserved not in ("", forecast.before.unserved):
-                problem = problem or f"it does not serve {turns.unserved}, the provider of your default model"
-        problems = [in_words(failed or waiting), problem and f"it cannot chat: {problem}"]
         state, detail = State.HEALTHY, if_healthy
-        if not (any(health.answering_urls(server)) if startup.had_port else turns):
+        if not (any(health.answering_urls(server)) if self.startup.had_port else turns):
             state, detail = State.FAILED, f"DSH has started, but does not answer. See {log_file(self.home)}"
-        elif any(problems):
-            state, detail = State.DEGRADED, f"DSH runs, but {'; '.join(filter(None, problems))}"
-        elif startup.set_aside and overlays_of(server):
-            state, detail = State.RESCUED, startup.notice()
+        elif problems := self.problems(turns or Turns()):
+            state, detail = State.DEGRADED, f"DSH runs, but {problems}"
+        elif self.startup.set_aside and overlays_of(server):
+            state, detail = State.RESCUED, self.startup.notice()
         elif turns is None:
             state, detail = State.UNCONFIRMED, "DSH answers, but we could not ask it whether it can chat"
         self.report(state, detail, server)
+
+    def problems(self, turns: Turns) -> str:
+        """Our plugin, if it is there, knows which rows run. The log has the fuller errors."""
+        forecast, startup = self.job.forecast, self.startup
+        rows = [row for row in forecast.watched() if row.id not in startup.set_aside and row.id not in turns.running]
+        failed, waiting = failures_in(startup.hide_keys(startup.log.printed()), rows)
+        failed = {row.id: turns.failed[row.id] for row in rows if row.id in turns.failed} | failed
+        lost = {row.id: "it ran before" for row in rows if turns.running and row.id in forecast.before.running}
+        cannot_chat = turns.problem
+        if turns.unserved not in ("", forecast.before.unserved):
+            cannot_chat = cannot_chat or f"it does not serve {turns.unserved}, the provider of your default model"
+        elif forecast.trial and not turns.running:
+            cannot_chat = cannot_chat or forecast.trial.preset_error
+        problems = [in_words(failed or lost | waiting), cannot_chat and f"it cannot chat: {cannot_chat}"]
+        return "; ".join(filter(None, problems))
 
     def give_way_to_wrappers(self) -> None:
         """A script can wait in ways that we cannot see, and start a second DSH after the verdict."""

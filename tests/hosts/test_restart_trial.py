@@ -157,6 +157,15 @@ def test_a_row_that_takes_the_id_of_one_of_dshs_is_the_one_that_is_named(newest)
     assert refusal(newest)["trial start"].startswith("in doubt: the row file-upload (file:")
 
 
+def test_a_plugin_that_supplies_a_service_to_dshs_own_rows_is_no_obstacle_nor_is_port_0_in_the_config(oldest):
+    add_plugin(oldest, "export function apply(ctx) { ctx.provide('mine', {}) }")
+    oldest.rows += [{"id": "attachment-local", "inject": ["mine"]}]
+    oldest.rows += [{"id": "webserver", "config": {"host": "127.0.0.1", "port": 0}}]
+    oldest.boot([*oldest.launcher("web"), "--no-open"])
+    said = oldest.run("--restart")
+    assert "healthy" in said and f"port {oldest.client.port} (" in said
+
+
 def test_a_row_that_fails_in_the_running_dsh_refuses_the_restart_until_its_file_has_changed(newest):
     plugin = add_plugin(newest, "export function apply() { throw Error(`no fuel ${process.env.BAILIAN_API_KEY}`) }")
     newest.install()

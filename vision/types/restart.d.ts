@@ -6,12 +6,12 @@ interface LoaderRow {
   /** The plugin's instance. A row whose code could not be imported has none. */
   fiber?: { state: number; _error?: unknown }
 }
+type AppBoot = { loadLayeredEnv?(program: string): void }
 interface Services {
-  loader: { entries(): Iterable<LoaderRow>; getTasks(): unknown[]; import(name: string): Promise<unknown> }
+  loader: { entries(): Iterable<LoaderRow>; getTasks(): unknown[]; import(name: string): Promise<AppBoot> }
   agents: { list(): { status: string; session: Session }[] }
   agentPresets: { resolve(id?: string): Promise<{ id: string; path?: string; broken?: string }>; roots?: object[] }
   pluginPackages: { packageOf(name: string, importer: string): { manifestPath: string } | undefined }
-  webServer: { port: number }
   agentDefaultModel: { currentSelection?(): { provider: string } | undefined }
   systemPrompt: { context(part: { name: string; order: number; text(): string }): void }
 }
@@ -47,4 +47,4 @@ type TrialConfig = {
 }
 
 /** Any process that can write to the home can make one, so nothing in it is trusted. */
-type RestartRequest = Partial<Record<'action' | 'delay' | 'force' | 'session', unknown>>
+type PluginRequest = Record<string, unknown>

@@ -1,30 +1,19 @@
 // Runs `dsh-patcher restart` for the agent on Windows, where no process outlives the agent's command that started it.
-// The request is a file in the home, where DSH's sandbox lets no command write, and it names no program.
 
 import { execFile } from 'node:child_process'
-import { existsSync, readFileSync, realpathSync, rmSync } from 'node:fs'
+import { existsSync, realpathSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { delimiter, isAbsolute, join, relative, sep } from 'node:path'
 import { inHome, readChoices } from '../../host/choices.js'
-import { replaceFile } from '../../host/files.js'
+import { serveRequests } from '../requests.js'
 
 /** @param {Context} ctx */
 export function serveRestartRequests(ctx) {
-  const program = ourProgram(ctx) // chosen before any request can come
-  const file = inHome(ctx, 'dsh-patcher', `restart-${process.pid}.request`)
-  rmSync(file, { force: true }) // it was meant for an earlier process with this pid
-  const poll = async () => {
-    if (!existsSync(file)) return
-    const request = JSON.parse(readFileSync(file, 'utf8'))
-    rmSync(file)
-    const answer = await answerTo(ctx, request, program)
-    if (answer) replaceFile(file.replace(/request$/, 'answer'), answer)
-  }
-  const timer = setInterval(() => poll().catch(() => {}), 200).unref() // the command reports a request left unanswered
-  ctx.effect(() => () => clearInterval(timer))
+  const program = ourProgram(ctx) // chosen now, so that no request can influence it
+  serveRequests(ctx, 'restart', (request) => answerTo(ctx, request, program))
 }
 
-/** @param {Context} ctx @param {RestartRequest} request @param {string[]} program @returns {Promise<string | void>} */
+/** @param {Context} ctx @param {PluginRequest} request @param {string[]} program @returns {Promise<string | void>} */
 export async function answerTo(ctx, request, [executable, ...words]) {
   const home = inHome(ctx)
   if (sandboxCanWrite(ctx, join(home, 'dsh-patcher'))) {

@@ -13,6 +13,7 @@ const THROWS_FIRST = moduleOf(`throw '${LINKED}'`)
 
 /** @param {Context} ctx @param {TrialConfig} config */
 export function apply(ctx, config) {
+  setTimeout(process.exit, 120_000).unref() // in case the boot hangs, and the command has been killed
   const timer = setInterval(() => {
     if (ctx.get('loader')?.getTasks().length !== 0) return
     clearInterval(timer)
@@ -24,16 +25,14 @@ export function apply(ctx, config) {
 /** @param {Context} ctx @param {TrialConfig} config */
 async function report(ctx, { home, profileUrl, preset, plugins, marker }) {
   await sleep(50) // so that DSH judges its own boot first
-  // Older DSH keeps the user's presets in files, which listing them only reads. In newer DSH they are rows, left out here.
+  // Older DSH keeps the user's presets in files, and lists them without loading them. In newer DSH they are rows.
   const hasPresetFiles = ctx.get('agentPresets')?.roots?.push({ path: join(home, '.agent-presets'), trust: 'user' })
   const turns = await turnFacts(ctx, preset)
   if (!hasPresetFiles) turns.presetError = ''
 
-  const boot = /** @type {{loadLayeredEnv?(name: string): void}} */ (
-    await ctx.get('loader')?.import('@deepseek-ai/dsh-app-boot')
-  )
+  const boot = await ctx.get('loader')?.import('@deepseek-ai/dsh-app-boot')
   process.env.DSH_HOME = home
-  boot.loadLayeredEnv?.('dsh') // throws, and so ends the trial, if the real home's .env would stop DSH
+  boot?.loadLayeredEnv?.('dsh') // throws, and so ends the trial, if the real home's .env would stop DSH
 
   resolveAsInProfile(ctx, profileUrl)
   for (const [id, name] of Object.entries(plugins)) {
