@@ -77,7 +77,11 @@ class Chooser:
         if present and not self.options.model:
             return present
         entry = self.routes.our_entry(present) or self.routes.config.routes.get(present)
-        known = [(present, str(dig(entry, "baseURL"))), *((name, preset.base_url) for name, preset in PRESETS.items())]
+        known = [(name, preset.base_url) for name, preset in PRESETS.items()]
+        # 0.2.0 gave a keyless local server a preset's name and key variable, so that route cannot serve.
+        variable = dig(entry, "apiKeyEnv")
+        if not (present in PRESETS and on_this_machine(url) and variable and not self.has_key(variable)):
+            known.insert(0, (present, str(dig(entry, "baseURL"))))
         return next((name for name, address in known if origin(address) == origin(url)), name_for(url))
 
     def _our_route(self, provider: str) -> Route:

@@ -139,6 +139,8 @@ def holding_acme(parts, name):
             (BAILIAN, "BAILIAN_API_KEY", "qwen3.8-max"),
         ),
         ("bailian", RouteOptions(None, "vl", OTHER), (OTHER, None, "vl")),
+        ("bailian", RouteOptions(None, "vl", ACME), (ACME, None, "vl")),  # whose variable is not set
+        ("acme", RouteOptions(None, "vl", ACME), (ACME, "ACME_KEY", "vl")),
         ("bailian", RouteOptions(model="vl"), (ACME, "ACME_KEY", "vl")),
         ("ollama", RouteOptions("ollama", "vl", OTHER), (OTHER, None, "vl")),
         ("acme", RouteOptions("acme", None, OTHER, "ACME_KEY"), (OTHER, "ACME_KEY", "acme-vl")),

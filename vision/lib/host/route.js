@@ -44,9 +44,9 @@ function candidates(ctx, { provider, damaged }, chatProvider) {
   return choiceIsLost ? [] : chatsOwn
 }
 
-/** @param {Context} ctx @returns {Route | undefined} the route that a new conversation chats on */
+/** @param {Context} ctx @returns {{provider: string} | undefined} what a new conversation chats on */
 export function defaultChat(ctx) {
-  return ctx.get('agentDefaultModel')?.currentSelection()
+  return ctx.get('agentDefaultModel')?.currentSelection?.()
 }
 
 /** @param {Context} ctx @param {Route} route @returns {Promise<RouteProblem | undefined>} */
