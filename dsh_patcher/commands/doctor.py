@@ -31,7 +31,8 @@ def doctor(site: Site, with_live_call: bool) -> Report:
     facts = gather(site)
     if facts.bad_file:
         raise Refusal(facts.bad_file)
-    report = wording.describe(site, facts, tuple(LastLook) if with_live_call else ())  # that call is newer
+    superseded = tuple(LastLook) if with_live_call else ()  # an earlier look's failure, by the new call
+    report = wording.describe(site, facts, excused=superseded)
     obstacle = why_no_replica(site)
     report.findings += [_running_plugin(site, facts, obstacle)] if obstacle else _rehearse(site, facts)
     if with_live_call:

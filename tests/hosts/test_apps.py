@@ -13,7 +13,7 @@ from dsh_patcher.rehearsal.scripted import Reply
 from dsh_patcher.rehearsal.stage import DEEPSEEK_ROUTE
 from tests import releases
 from tests.hosts import stand_ins
-from tests.machine import write
+from tests.machine import KEY, write
 
 DRAWS_4821 = """
 import crypto from 'node:crypto'
@@ -69,7 +69,7 @@ def test_the_official_app_keeps_the_plugin_through_pnpm_and_doctor_believes_only
     assert "was not called" in newest.run("doctor") and newest.vision.requests == []
     newest.vision.script = lambda _: Reply("It says 4,821.")
     assert newest.states("doctor", "--live", code=0)["live call"].startswith("read correctly")
-    newest.vision.script = lambda _: Reply("no such key", status=401)
+    newest.vision.script = lambda _: Reply(f"no such key {KEY}", status=401)
     assert "no such key" in newest.states("doctor", "--live", code=1)["live call"]
     newest.run("revert")
     assert newest.states("doctor", code=1)["paste"].startswith("off")

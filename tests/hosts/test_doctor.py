@@ -77,7 +77,7 @@ def test_doctor_passes_a_route_whose_address_is_in_a_variable(oldest):
 def test_doctor_fails_when_dsh_would_not_serve_the_users_route(oldest):
     oldest.install()
     oldest.add_route("mine", {"api": "openai-completions", "models": [{"id": "a"}]})
-    assert "cannot show" in oldest.states(code=0)["route"]
+    assert "mine lacks baseURL" in oldest.states(code=1)["route"]
     assert "mine" in oldest.states("doctor", code=1)["boot"]
 
 

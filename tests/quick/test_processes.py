@@ -6,6 +6,7 @@ import time
 import psutil
 import pytest
 
+from dsh_patcher.dsh import processes
 from dsh_patcher.dsh.processes import Server
 from dsh_patcher.files.pids import alive, alive_since
 
@@ -22,6 +23,14 @@ from dsh_patcher.files.pids import alive, alive_since
 )
 def test_the_profile_is_read_as_dsh_reads_it(args, profile):
     assert Server(psutil.Process(), 0, "node", ["node", "bin.js", *args], "/", {}, None, 1).profile == profile
+
+
+@pytest.mark.parametrize(("flag", "dsh_is_child"), [("--type=utility", True), ("--helper", False)])
+def test_of_a_parent_and_its_child_only_one_is_dsh(monkeypatch, flag, dsh_is_child):
+    child = Server(psutil.Process(), os.getppid(), "app", ["app", flag], "/", {}, None, 2)
+    parent = Server(psutil.Process(os.getppid()), 0, "app", ["app"], "/", {}, None, 1)
+    monkeypatch.setattr(processes, "_dsh_in", lambda process: {child.pid: child, parent.pid: parent}.get(process.pid))
+    assert processes.all_servers() == [child if dsh_is_child else parent]
 
 
 @pytest.mark.parametrize("error", [OSError(87, "The parameter is incorrect"), psutil.AccessDenied()])
