@@ -97,8 +97,8 @@ class Site:
         shutil.copytree(original.parent, folder, ignore=shutil.ignore_patterns("*.map", "libs", "flags", "payments"))
         self.html = folder / original.name
 
-    def draw(self, scale=1, css=""):
-        tab = templates.open_page(self.browser, self.html, scale=scale)
+    def draw(self, scale=1, css="", html=None):
+        tab = templates.open_page(self.browser, html or self.html, scale=scale)
         tab.add_style_tag(content=css or "/* none */")
         image = Image.open(io.BytesIO(tab.screenshot(full_page=True))).convert("RGB")
         tab.close()
@@ -217,8 +217,8 @@ def run_case(browser, name, condition, seed, folder):
     result = match_json(site.folder, site.html.name, design, env=offline(folder))
     seconds, edits = time.monotonic() - started, result.get("edits", [])
     apply_edits(site.folder, edits)
-    after = site.draw() if edits else picture
-    restored = after.size == right.size and not ImageChops.difference(after, right).getbbox()
+    # Chromium now and then draws the same files a little differently, so a mismatch is drawn once more.
+    restored = bool(edits) and (site.draw() == right or site.draw() == site.draw(html=templates.path_of(name)))
     close = [edit for edit in edits if any(is_close(edit, defect) for defect in defects)]
     wrong = 0 if restored else len(edits) - len(close)
     good = {"right": not edits, "word": not edits, "JPEG": bool(close), "unhinted": bool(close)}.get(

@@ -27,7 +27,7 @@ export async function readRules(texts) {
     const copy = Object.assign(document.createElement('style'), { media: media.mediaText })
     copy.textContent = absolute(parse(css, url), href ?? document.baseURI)
     await new Promise((resolve) => ownerNode.replaceWith(Object.assign(copy, { onload: resolve, onerror: resolve })))
-    link(copy.sheet?.cssRules ?? [])
+    link(copy.sheet)
   }
   await assetsLoaded()
 }
@@ -64,19 +64,22 @@ function absolute(css, base) {
   })
 }
 
-/** Gives each recorded rule its live style and its elements. @param {Iterable<CSSRule>} rules */
-function link(rules, parent = ':root') {
-  for (const rule of rules) {
-    if (rule instanceof CSSImportRule && rule.href.startsWith('data:')) link(rule.styleSheet?.cssRules ?? [])
+/**
+ * Gives each recorded rule its live style and its elements. Unused rules go, as they slow every later edit.
+ * @param {CSSStyleSheet | CSSGroupingRule | CSSStyleRule | null} group
+ */
+function link(group, parent = ':root') {
+  for (const [index, rule] of Object.entries(group?.cssRules ?? []).reverse()) {
+    if (rule instanceof CSSImportRule && rule.href.startsWith('data:')) link(rule.styleSheet)
     else if (rule instanceof CSSStyleRule) {
       const selector = rule.selectorText.replaceAll('&', parent.includes(',') ? `:is(${parent})` : parent)
-      const hosts = selector.replace(/(^| )?::(before|after|placeholder)/g, (_, space) =>
-        space === undefined ? '' : `${space}*`,
-      )
+      const hosts = selector.replace(/(?<=^| )::/g, '*::').replace(/::[\w-]+(\(.*?\))?(:[\w-]+)*/g, '')
+      const elements = [...document.querySelectorAll(`:is(${hosts})`)] // :is() forgives an invalid part
       const block = blocks[parseInt(rule.style.removeProperty('--block'))] ?? {}
-      Object.assign(block, { selector, elements: [...document.querySelectorAll(hosts)], style: rule.style })
-      link(rule.cssRules, selector)
-    } else if (rule instanceof CSSGroupingRule) link(rule.cssRules, parent)
+      Object.assign(block, { selector, elements, style: rule.style })
+      link(rule, selector)
+      if (!elements.length && !rule.cssRules.length) group?.deleteRule(Number(index))
+    } else if (rule instanceof CSSGroupingRule) link(rule, parent)
   }
 }
 

@@ -3,7 +3,7 @@
 import { rectOf } from './elements.js'
 import { blocksOf, declare, withValue } from './rules.js'
 
-const COVERED = /^(margin|padding|border|background|grid-template|inset|top|right|bottom|left|color|fill|opacity)/
+const COVERED = /^(margin|padding|border|background|grid-template|inset|top|right|bottom|left|color$|fill|opacity)/
 const COVERED_ENDING = /(^font|font-size|weight|spacing|width|height|gap|basis)$/
 const ADDABLE = `color background-color font-size font-weight line-height letter-spacing width height gap
   margin-top margin-bottom margin-left margin-right padding-top padding-bottom padding-left padding-right
@@ -116,7 +116,7 @@ function numbersNear(number, unit, property, element) {
   let steps = !unit && number >= 100 ? [100] : STEPS[unit]
   if (unit === 'px' && /^(font|line)/.test(property)) steps = [1, 0.8]
   if (property === 'letter-spacing') steps = unit === 'px' ? [0.25, 0.1] : [0.01, 0.025]
-  if (!steps) return null
+  if (!steps || /color|fill|background/.test(property)) return null
   const reach = /radius|letter|line/.test(property) ? 32 : /^(font|border)/.test(property) ? 12 : 160
   const all = new Set()
   for (const step of steps) {
