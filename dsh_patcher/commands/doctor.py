@@ -106,7 +106,7 @@ def _live_call(site: Site, facts: Facts, obstacle: str) -> Finding:
     """Shows the real route a number. The running DSH does it if it can, since only it has an account's login."""
     current = [status.pid for status in site.ask_running() if status.loaded and status.pid not in facts.due_restart]
     try:
-        if current and can_create_in(site.home.reports):
+        if current and can_create_in(site.home.ours):
             look = live.ask_for_look(site, site.home, current[0])
         elif obstacle or not facts.choices.provider:
             raise Refusal("Only the running DSH can make this call. Start or restart it, then run this in a terminal.")

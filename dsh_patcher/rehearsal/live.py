@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from dsh_patcher.dsh import live_status
 from dsh_patcher.dsh.home import Home
+from dsh_patcher.dsh.plugin_requests import ask_plugin
 from dsh_patcher.profile.config import DEEPSEEK, DEEPSEEK_ROW, Config
 from dsh_patcher.profile.keys import find_key, is_signed_in
 from dsh_patcher.redact import redact
@@ -18,7 +19,6 @@ from dsh_patcher.rehearsal.stage import Chat, Stage
 from dsh_patcher.site import Site
 from dsh_patcher.waiting import wait_for
 
-_PICK_UP_SECONDS = 10
 _NETWORK_VARIABLES = ("_PROXY", "_CA_CERTS", "SSL_CERT_FILE", "DEEPSEEK_BASE_URL")
 # A plugin for the replica. It saves what the latest tool call stored in the conversation's log.
 _RECORDER = """import { writeFileSync } from 'node:fs'
@@ -91,16 +91,9 @@ def look_in_replica(site: Site) -> dict[str, Any]:
 
 def ask_for_look(site: Site, home: Home, pid: int) -> dict[str, Any]:
     """Has a DSH run the test look. status/test-request.js returns a TestLook, and the `explanation` of a failure."""
-    request, result = home.reports / f"{pid}.test", home.reports / f"{pid}.test-result"
-    result.unlink(missing_ok=True)
-    request.touch()
-    try:
-        wait_for(lambda: not request.exists(), _PICK_UP_SECONDS, "the plugin to take the request. Is it up to date?")
-        wait_for(result.exists, _timeout(site), "the vision model")
-        return dict(json.loads(result.read_bytes()))
-    finally:
-        request.unlink(missing_ok=True)
-        result.unlink(missing_ok=True)
+    if not (look := ask_plugin(home, pid, "test", {}, _timeout(site))):
+        raise Refusal(f"Waited {_timeout(site):g} s for the vision model")
+    return look
 
 
 def _timeout(site: Site) -> float:
