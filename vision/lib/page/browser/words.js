@@ -47,7 +47,10 @@ const MEASUREMENTS = {
   measurement: ['Measurement', '测量结果'],
   mainColours: ['Main colours', '主要颜色'],
   identical: ['The images are identical, pixel for pixel.', '两张图片逐像素完全相同。'],
-  same: ['No differences, beyond anti-aliasing and compression.', '除抗锯齿和压缩外，没有差异。'],
+  same: [
+    'No differences, beyond anti-aliasing, compression and 1 px moves.',
+    '除抗锯齿、压缩和 1 像素位移外没有差异。',
+  ],
   unaligned: ['The images have too little in common to be compared.', '两张图片的共同之处太少，无法比较。'],
   different: ["Differences found: {total}. Lengths are in A's pixels.", '发现 {total} 处差异，长度按 A 的像素计。'],
   regionOnly: ['Only the region was compared.', '只比较了所选区域。'],
@@ -69,12 +72,15 @@ const MEASUREMENTS = {
 const DIFFERENCES = {
   transparency: ['Only {side} is transparent here.', '此处只有 {side} 是透明的。'],
   background: ["The page's background colour differs.", '页面背景色不同。'],
-  font: ['Most of the text is drawn differently, as in another font.', '大部分文字的字形不同，可能用了另一种字体。'],
+  font: [
+    'Most text differs, as in another font. This hides other differences.',
+    '大部分文字不同，疑为字体不同，会掩盖其他差异。',
+  ],
   scrollbar: [
     '{side} has a scrollbar, so its page is {width} px narrower.',
     '{side} 有滚动条，页面窄了 {width} 像素。',
   ],
-  shift: ['In B, the content from here on is {moves}.', 'B 中从此处起的内容{moves}。'],
+  shift: ['In B, the content that starts here is {moves}.', 'B 中从此处开始的内容{moves}。'],
   fill: ['The fill colour differs.', '填充色不同。'],
   ink: ['The colour of text, an icon or a line differs.', '文字、图标或线条的颜色不同。'],
   corners: ['The corners differ.', '边角不同。'],
