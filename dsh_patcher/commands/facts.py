@@ -166,11 +166,13 @@ def _reported_key(report: LiveStatus) -> Fact:
 
 
 def _why_not_served(catalog: Catalog, provider: str) -> Fact | None:
+    """A cause in the files that keeps DSH from serving this provider."""
     config, row = catalog.config, DEEPSEEK_ROW if provider == DEEPSEEK else ROUTES
     if provider != DEEPSEEK_ACCOUNT and config.is_disabled(row):
         return Fact(Route.ROW_DISABLED, {"row": row})
     if not catalog.host.reads_settings_file:
         return Fact(Route.LEFT_BEHIND) if left_behind(config, provider) else None
+    # The releases that read settings.yaml serve no route at all while one is incomplete.
     for name, route in config.routes.items() if provider in config.routes else []:
         lacking = [key for key in ("api", "baseURL", "models") if not dig(route, key)]
         if lacking and catalog.is_custom(name):

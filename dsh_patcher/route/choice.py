@@ -85,6 +85,7 @@ class Chooser:
         return next((name for name, address in known if origin(address) == origin(url)), name_for(url))
 
     def _our_route(self, provider: str) -> Route:
+        """A route that we write. What the options leave out comes from its earlier form, and then from its preset."""
         options, preset = self.options, preset_for(provider)
         if provider in DEEPSEEK_PROVIDERS:
             raise Refusal(f"This DSH lacks {provider}, or its row is disabled. Name another --provider.")
@@ -100,15 +101,7 @@ class Chooser:
             raise Refusal(f"DSH has no route {provider}. Give --base-url and --model to add it, or pick from {known}.")
         if not model:
             raise Refusal("Give --model with that address, or name the --provider that it belongs to.")
-        # A key stays with its origin. A preset's own key may also go to another of its regions, or to this machine.
-        may_move = key_variable == preset.key_variable and (options.provider or on_this_machine(base_url))
-        if key_variable and origin(base_url) != origin(old_url) and not (options.key_variable or may_move):
-            raise Refusal(
-                f"That address would be sent {key_variable}. Give --api-key-env to say which key it gets, or "
-                "--model with no --provider for a new route that has none."
-            )
-        if not key_variable and self.catalog.built_in(provider):
-            raise Refusal(f"DSH needs a key for a route named {provider}. Give --api-key-env, or another --provider.")
+        self._check_key(provider, key_variable, old_url, base_url)
         is_changed = before and (base_url, key_variable) != (before["baseURL"], before.get("apiKeyEnv"))
         if is_changed and (others := self.routes.shared_with(provider)):
             raise Refusal(f"The profile {others[0]} uses the route {provider} too. Give --provider another name.")
@@ -118,8 +111,22 @@ class Chooser:
         entry["models"] = models if model in by_id(models) else entry["models"] + models
         return Route(provider, model, entry)
 
+    def _check_key(self, provider: str, variable: str | None, old_url: str, url: str) -> None:
+        """A key stays with its origin. A preset's own key may also go to another of its regions, or to this machine."""
+        if not variable and self.catalog.built_in(provider):
+            raise Refusal(f"DSH needs a key for a route named {provider}. Give --api-key-env, or another --provider.")
+        may_move = variable == preset_for(provider).key_variable and (self.options.provider or on_this_machine(url))
+        if variable and origin(url) != origin(old_url) and not (self.options.key_variable or may_move):
+            raise Refusal(
+                f"That address would be sent {variable}. Give --api-key-env to say which key it gets, or "
+                "--model with no --provider for a new route that has none."
+            )
+
     def _returns_to_preset(self, preset: Preset, before: dict[str, Any]) -> bool:
-        """A route with a preset's name may hold another server and its key. Neither is mixed with the preset's."""
+        """Whether to start from the preset again, since the route of its name holds another server and that one's key.
+
+        Otherwise that key would go to the new address, or the preset's key to that server.
+        """
         options = self.options
         if not (options.provider and preset.base_url and before) or before.get("apiKeyEnv") == preset.key_variable:
             return False
@@ -131,6 +138,7 @@ class Chooser:
         return self.catalog.has(provider) and not self.routes.our_entry(provider)
 
     def _options_match(self, provider: str) -> bool:
+        """Whether the user's route already has the address and key that the options give, if they give any."""
         options, config = self.options, self.routes.config
         same_key = options.key_variable in (None, config.key_variable(provider))
         address = dig(config.routes, provider, "baseURL")

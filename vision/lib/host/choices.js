@@ -38,7 +38,12 @@ export function hasCommand(ctx) {
   return existsSync(inHome(ctx, 'dsh-patcher', 'record.json'))
 }
 
-/** @param {Context} ctx @param {string} command @param {string[]} options @returns {string} in backticks */
+/**
+ * A command line for this profile, in backticks.
+ * @param {Context} ctx
+ * @param {string} command
+ * @param {string[]} options
+ */
 export function commandFor(ctx, command, ...options) {
   const profile = profileName(ctx) === 'web' ? [] : [profileName(ctx)]
   return `\`${['dsh-patcher', command, ...profile, ...options].join(' ')}\``

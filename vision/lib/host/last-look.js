@@ -12,7 +12,12 @@ export function failuresFile(ctx) {
   return inHome(ctx, 'dsh-patcher', `${profileName(ctx)}.failures.json`)
 }
 
-/** @param {Context} ctx @param {Route} route @param {{code: string}} [failure] */
+/**
+ * Call this after each look that reached a route. With no failure, it clears an earlier one.
+ * @param {Context} ctx
+ * @param {Route} route
+ * @param {{code: string}} [failure]
+ */
 export async function recordLook(ctx, route, failure) {
   const id = await fingerprint(ctx, route)
   const failures = readFailures(ctx)
@@ -24,7 +29,11 @@ export async function recordLook(ctx, route, failure) {
   }
 }
 
-/** @param {Context} ctx @param {Route} route @returns {Promise<string | undefined>} the failure's code */
+/**
+ * The failure code of the route's last look, if that failed.
+ * @param {Context} ctx
+ * @param {Route} route
+ */
 export async function lastFailure(ctx, route) {
   return readFailures(ctx)[await fingerprint(ctx, route)]
 }

@@ -21,12 +21,20 @@ export function isTextOnly(info) {
   return info.inputModalities?.includes('image') === false
 }
 
-/** @param {Context} ctx @param {string} provider */
+/**
+ * A provider's models that declare image input. None if it cannot list them.
+ * @param {Context} ctx
+ * @param {string} provider
+ */
 export async function imageModels(ctx, provider) {
   return (await ctx.llm.listModels(provider).catch(() => [])).filter(takesImages)
 }
 
-/** @param {Context} ctx @param {string} model */
+/**
+ * The providers that have an image model with this id.
+ * @param {Context} ctx
+ * @param {string} model
+ */
 export async function providersOf(ctx, model) {
   const providers = []
   for (const { id } of ctx.llm.listProviders()) {

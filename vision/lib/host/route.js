@@ -44,7 +44,10 @@ function candidates(ctx, { provider, damaged }, chatProvider) {
   return choiceIsLost ? [] : chatsOwn
 }
 
-/** @param {Context} ctx @returns {{provider: string} | undefined} what a new conversation chats on */
+/**
+ * The route that a new conversation chats on.
+ * @param {Context} ctx
+ */
 export function defaultChat(ctx) {
   return ctx.get('agentDefaultModel')?.currentSelection?.()
 }
@@ -84,7 +87,12 @@ async function worksWithoutKey(ctx, provider) {
   return piAi?.checkAuth ? piAi.checkAuth(provider).then(Boolean, () => true) : true
 }
 
-/** @param {Context} ctx @param {string} provider @returns {Promise<Key | undefined>} none if the route names none */
+/**
+ * Undefined for a route that names no key.
+ * @param {Context} ctx
+ * @param {string} provider
+ * @returns {Promise<Key | undefined>}
+ */
 export async function routeKey(ctx, provider) {
   const variable = routeSettings(ctx, provider)?.apiKeyEnv
   if (typeof variable !== 'string') return undefined
