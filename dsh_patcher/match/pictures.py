@@ -83,6 +83,16 @@ def share_left(before: Image.Image, after: Image.Image, wanted: Image.Image) -> 
     return error(after, wanted, mask) / was if was else 1
 
 
+def first_speck(first: Image.Image, second: Image.Image, rows: int) -> Box | None:
+    """The unequal pixels in the first rows that have any. None if over 1% of all are unequal, as from a JPEG."""
+    unequal = ImageChops.difference(first, second).point(lambda level: 255 * (level > 2)).convert("L")
+    whole = unequal.getbbox()
+    if not whole or unequal.histogram()[0] < 0.99 * unequal.width * unequal.height:
+        return None
+    left, _, right, height = unequal.crop((0, whole[1], unequal.width, whole[1] + rows)).getbbox() or whole
+    return Box(left, whole[1], right - left, height)
+
+
 def side_by_side(
     page: Image.Image, design: Image.Image, places: Sequence[Sequence[list[int]]], scale: float
 ) -> Image.Image:

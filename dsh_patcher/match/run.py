@@ -45,7 +45,7 @@ class Run:
 
     def _search(self, drawing: Drawing, first: Screenshot) -> dict[str, Any]:
         tab, search = drawing.tab, Search(drawing, first, self.timeout, self.progress)
-        edits = search.run() if first.differences else []
+        edits = search.run()
         left = search.current.differences
         elements = [tab.call("elementAt", Box(*each["box"]).times(1 / tab.scale)) for each in left]
         for declaration, value in search.written.items():

@@ -9,7 +9,7 @@ from typing import Any
 from PIL import Image, ImageStat
 
 from dsh_patcher.match.drawing import Drawing, Screenshot
-from dsh_patcher.match.pictures import Box, changed_area, decode, error, grey, share_left
+from dsh_patcher.match.pictures import Box, changed_area, decode, error, first_speck, grey, share_left
 
 # Shares of the error that an edit may leave in the pixels that it changes.
 _CURED = 0.1  # no other edit is looked for
@@ -38,6 +38,8 @@ class Search:
 
     def run(self) -> list[Edit]:
         """The proven edits. The page is left with those in place, and `current` is its screenshot."""
+        if not self.current.differences and not self._speck():
+            return []
         self.tab.call("readRules", self.tab.sources())
         self._note_landmarks()
         tried: set[tuple[Box, float]] = set()  # a place is tried again only once its pixels have changed
@@ -50,14 +52,21 @@ class Search:
                 self.progress(f"{len(self.current.differences)} differences left; trying edits at y={place.y}")
                 if self._cure(difference, place):
                     waiting = [*self.current.differences]
+        while not self.current.differences and (speck := self._speck()) and self._cure(speck, self._place(speck)):
+            pass
         return self._keep_proven()
+
+    def _speck(self) -> dict[str, Any] | None:
+        """The first place that is too faint for `measure`, where the design is otherwise exact to the pixel."""
+        box = first_speck(self.current.image, self.drawing.design, round(64 * self.tab.scale))
+        return {"kind": "changed", "box": box, "otherBox": box, "exact": True} if box else None
 
     def _out_of_time(self) -> bool:
         self.timed_out = time.monotonic() > self.deadline
         return self.timed_out
 
     def _note_landmarks(self) -> None:
-        if self.current.differences:
+        if self.current.differences or self._speck():
             self.tab.call("setPicture", "page", grey(self.current.image, self.tab.scale))
 
     def _place(self, difference: dict[str, Any]) -> Box:
@@ -78,22 +87,22 @@ class Search:
         """Puts in place the best edit that makes nothing else worse, if there is one."""
         before, wanted = self._crop(self.current.image, place), self._crop(self.drawing.design, place)
         error_before, partial = error(before, wanted), []
-        for add in (False, True) if error_before else ():
-            for proposal in self.tab.call("propose", place, difference["kind"], add):
-                if self._out_of_time():
-                    return False
-                draw = self._drawer(proposal["id"], place, wanted)
-                solve = _solve_colour if proposal.get("rgb") else _descend
-                value = solve(proposal, draw, before, wanted)
-                edit = Edit(proposal["id"], value, difference, before)
-                share, error_after = share_left(before, draw(value), wanted), error(draw(value), wanted)
-                if share <= _CURED and error_after < error_before / 2:
-                    if self._accept(edit):
-                        return True
-                elif share <= _CURED or (share <= _PROGRESS and error_after < error_before * 0.9):
-                    partial.append((error_after, edit))
-            # A declaration that is there is a likelier cause than one that is not, so it need not win by much.
-            partial = [(left * (1 if add else 0.7), edit) for left, edit in partial]
+        if not error_before:
+            return False
+        self.tab.call("propose", place, difference["kind"], len(self.current.differences) > 3)
+        while not self._out_of_time() and (proposal := self.tab.call("nextProposal")):
+            draw = self._drawer(proposal["declaration"], place, wanted)
+            solve = _solve_colour if "rgb" in proposal else _descend
+            value = solve(proposal, draw, before, wanted)
+            edit = Edit(proposal["declaration"], value, difference, before)
+            share, error_after = share_left(before, draw(value), wanted), error(draw(value), wanted)
+            if "exact" in difference and share > 0.01:
+                continue
+            if share <= _CURED and error_after < error_before / 2:
+                if self._accept(edit):
+                    return True
+            elif share <= _CURED or (share <= _PROGRESS and error_after < error_before * 0.9):
+                partial.append((error_after * (1 + proposal["rank"] / 10), edit))  # a likelier edit wins a near tie
         return any(self._accept(edit) for _, edit in sorted(partial, key=lambda each: each[0])[:2])
 
     def _drawer(self, declaration: int, place: Box, wanted: Image.Image) -> Draw:
@@ -149,8 +158,12 @@ def _descend(proposal: dict[str, Any], draw: Draw, before: Image.Image, wanted: 
     values: list[str] = [proposal["template"].replace("<number>", str(number)) for number in proposal["numbers"]]
     score = cache(lambda index: error(draw(values[index]), wanted))
     best, stride = proposal["start"], proposal["stride"]
-    while stride and score(best) and (stride > 3 or share_left(before, draw(values[best]), wanted) < _PROGRESS):
-        around = [index for index in (best, best - stride, best + stride) if 0 <= index < len(values)]
+    if proposal.get("isEstimate") and share_left(before, draw(values[best]), wanted) > _PROGRESS:
+        return values[best]  # layout has picked this value, so its neighbours will do no better
+    while stride and score(best):
+        around = [best, max(best - stride, 0), min(best + stride, len(values) - 1)]
+        if len(set(map(score, around))) == 1 and stride > 2:
+            break  # it does not show here
         step = min(around, key=score)
         best, stride = step, stride // 2 if step == best else stride
     return values[best]

@@ -3,24 +3,44 @@
 import { elementsNear, nearness, rectOf } from './elements.js'
 import { landmarks, misfit } from './landmarks.js'
 import { declarations, withValue } from './rules.js'
-import { ofAdded, ofDeclared } from './variations.js'
+import { isPageWide, ofAdded, ofDeclared, RANK } from './variations.js'
 
 /** The properties that each kind of repainting points to. @type {Partial<Record<DifferenceKind, RegExp>>} */
 const SUITED = { corners: /radius/, background: /background/, fill: /background/, ink: /color|fill|border(?!.*radius)/ }
 
+const NEVER_MOVES = /color|fill|background|radius|opacity/
+let pending = /** @type {Iterator<Variation>} */ ([].values())
+
 /**
- * The edits to draw, likeliest first.
+ * Starts the proposals for a difference, which `nextProposal` then gives one at a time.
  * @param {PageRect} rect
  * @param {DifferenceKind} kind
- * @param {boolean} add whether to add declarations, or to change those that are there
+ * @param {boolean} isOneOfMany whether the page has so many differences that a page-wide style may be the cause
  */
-export function propose(rect, kind, add) {
-  const variations = add ? ofAdded(elementsNear(rect, 6)) : ofDeclared(elementsNear(rect, 30))
-  const moves = bestMoves(variations, rect)
-  const paints = kind === 'shift' ? [] : bestPaints(variations, rect, kind)
-  return (SUITED[kind] ? [...paints, ...moves] : [...moves, ...paints]).map(({ declaration, ...rest }) => {
-    return { ...rest, id: declarations.indexOf(declaration) }
-  })
+export function propose(rect, kind, isOneOfMany) {
+  pending = proposals(rect, kind, isOneOfMany)
+}
+
+export function nextProposal() {
+  const { value, done } = pending.next()
+  return done ? null : { ...value, declaration: declarations.indexOf(value.declaration) }
+}
+
+/**
+ * Likeliest first, and lazily, as the first is often right. Trying a page-wide style restyles every element, so it waits.
+ * @param {PageRect} rect
+ * @param {DifferenceKind} kind
+ * @param {boolean} isOneOfMany
+ */
+function* proposals(rect, kind, isOneOfMany) {
+  const declared = ofDeclared(elementsNear(rect, 30))
+  const { first = [], later = [] } = Object.groupBy(declared, ({ declaration, rank }) =>
+    isOneOfMany || (rank !== RANK.computed && !isPageWide(declaration.block)) ? 'first' : 'later',
+  )
+  const ways = kind === 'shift' ? [bestMoves] : SUITED[kind] ? [bestPaints, bestMoves] : [bestMoves, bestPaints]
+  for (const best of ways) for (const group of [first, later]) yield* best(group, rect, kind)
+  const added = ofAdded(elementsNear(rect, 6))
+  for (const best of ways) yield* best(added, rect, kind)
 }
 
 /** @param {Variation} variation */
@@ -63,17 +83,11 @@ function bestMoves(variations, rect) {
   /** Between equals, the likelier kind of edit, and then the rounder number. @param {Variation} each */
   const judged = (each) => ({
     ...each,
-    stride: 2,
+    stride: 2, isEstimate: true,
     cost: withValue(each.declaration, valueOf(each), costOf) + each.rank / 200 + valueOf(each).length / 1e4,
   })
-  const options = variations.flatMap((each) =>
-    each.rgb
-      ? []
-      : cheapest(
-          likelyIndexes(each).map((start) => judged({ ...each, start })),
-          2,
-        ),
-  )
+  const lengths = variations.filter(({ rgb, property }) => !rgb && !NEVER_MOVES.test(property))
+  const options = lengths.flatMap((each) => cheapest(likelyIndexes(each).map((start) => judged({ ...each, start })), 2))
   // Many edits fit equally near the difference. The rest of the page tells them apart.
   const finalists = cheapest(options, 16).filter(({ cost }) => cost < useful)
   for (const each of finalists) each.cost += withValue(each.declaration, valueOf(each), misfit) / landmarks.length
@@ -105,17 +119,18 @@ function bestPaints(variations, rect, kind) {
           .map((part) => getComputedStyle(each, part).getPropertyValue(property))
           .join(),
       )
-    const other = valueOf(variation, numbers.length >> 2)
+    const other = valueOf(variation, numbers.length - 1)
       .replace('<hex>', '#123456')
       .replace('<rgb>', '18, 52, 86')
     const [before, after] = [read(), withValue(declaration, other, read)]
-    const first = painted.findIndex((_, i) => before[i] !== after[i])
-    const suits = (SUITED[kind] ?? /radius|weight/).test(property)
+    const first = elements.indexOf(painted.filter((_, i) => before[i] !== after[i])[0])
+    const stride = property.endsWith('radius') ? 4 * Math.ceil(numbers.length / 64) : property.startsWith('border') ? 1 : 3
+    const suits = (SUITED[kind] ?? (kind === 'changed' ? /border|weight/ : /border(?!.*radius)|background/)).test(property)
     return first < 0
       ? []
-      : { ...variation, stride: 4 * Math.ceil(numbers.length / 64), cost: first + rank + (suits ? 0 : 6) }
+      : { ...variation, stride, cost: first + rank + (suits ? 0 : 6) }
   })
-  return cheapest(paints, 8)
+  return cheapest(paints, 6)
 }
 
 /**

@@ -14,6 +14,11 @@ const TOKEN =
 /** The steps in which people write each unit. @type {Record<string, number[]>} */
 const STEPS = { px: [1], pt: [1], '%': [1], rem: [1 / 16, 0.05], em: [1 / 16, 0.05], '': [0.05, 0.125] }
 
+export const RANK = { strayAttribute: 0, strayRule: 0.5, written: 1, stray: 1.5, computed: 2, added: 3, addedAttribute: 4 }
+
+/** @param {StyleBlock} block */
+export const isPageWide = ({ elements }) => elements.slice(0, 1).some((element) => element.matches('html, body'))
+
 /** Varies what is declared for these elements and their ancestors. @param {Element[]} elements */
 export function ofDeclared(elements) {
   const family = new Set(elements)
@@ -32,12 +37,14 @@ export function ofDeclared(elements) {
   }
   return [...used].flatMap(([declaration, property]) => {
     const element = declared.get(declaration) ?? document.body
-    const written = vary({ declaration, property, rank: 1 }, declaration.value, element)
+    const written = vary({ declaration, property, rank: RANK.written }, declaration.value, element)
     if (declaration.property !== property) return written
     const computed = written.length
       ? []
-      : vary({ declaration, property, rank: 2 }, computedValue(element, property), element)
-    return [overridden(declaration, element), ...written, ...computed]
+      : vary({ declaration, property, rank: RANK.computed }, computedValue(element, property), element)
+    const { block } = declaration
+    const stray = isPageWide(block) && !block.isAttribute ? [] : [overridden(declaration, element)]
+    return [...stray, ...written, ...computed]
   })
 }
 
@@ -57,7 +64,7 @@ export function ofAdded(elements) {
       return blocks.flatMap((block) => {
         const declaration =
           block.declarations.find((each) => each.property === property) ?? declare(block, property, '', important)
-        return declaration.value ? [] : vary({ declaration, property, rank: block.isAttribute ? 4 : 3 }, value, element)
+        return declaration.value ? [] : vary({ declaration, property, rank: block.isAttribute ? RANK.addedAttribute : RANK.added }, value, element)
       })
     })
   })
@@ -78,7 +85,7 @@ function computedValue(element, property) {
 function overridden(declaration, element) {
   const { property, block, value } = declaration
   const read = () => CSS.supports(property, 'initial') && element.computedStyleMap().get(property)?.toString()
-  const rank = block.isAttribute ? 0 : block.declarations.length > 1 ? 1.5 : 0.5
+  const rank = block.isAttribute ? RANK.strayAttribute : block.declarations[1]?.written ? RANK.stray : RANK.strayRule
   return { declaration, property, rank, template: withValue(declaration, '', read) || value, numbers: [0], start: 0 }
 }
 
