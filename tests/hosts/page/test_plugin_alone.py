@@ -51,3 +51,8 @@ def test_from_a_git_address_to_an_answered_paste_and_on_to_another_provider(brow
             dsh.home.choices.write_text(json.dumps(json.loads(dsh.home.choices.read_text()) | {"paste": False}))
             tab.picker.click()
             expect(tab.menu).to_contain_text(f'set "paste" to true in this file:{dsh.home.choices}')
+            tab.page.keyboard.press("Escape")
+
+            tab.page.get_by_role("button", name="Plugins", exact=True).click()
+            tab.page.get_by_role("button", name=re.compile("dsh-patcher-vision")).first.click()
+            expect(tab.page.locator("[data-plugin-config]").locator(tab.picker)).to_have_text("vision")

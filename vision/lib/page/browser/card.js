@@ -11,15 +11,17 @@ import { asText } from './words.js'
 /** @param {{block: CallBlock, sessionId: string, startsOpen?: boolean}} props */
 export function Card({ block, sessionId, startsOpen }) {
   const { state, names, evidence: stored } = readCall(block)
-  const enabled = state === 'looking'
-  const running = useServer('running', { sessionId, callId: block.callId }, { enabled, poll: true })
-  const evidence = (enabled && running.value?.evidence) || stored
+  // Until a call ends, DSH gives only its arguments. The server knows which images and model they stand for.
+  const isRunning = state === 'looking'
+  const running = useServer('running', { sessionId, callId: block.callId }, { enabled: isRunning, poll: true })
+  const evidence = (isRunning && running.value?.evidence) || stored
   const { images, comparison, model } = evidence
   const heading = [evidence.questions.join(' ') || t(evidence.task), model, state === 'answered' ? '' : t(state)]
+  const listsDifferences = Boolean(comparison?.differences.length) // the list shows the images itself
   return h(
     Frame,
     { heading, failed: state === 'failed', startsOpen },
-    !comparison?.differences.length && h(Images, { key: state, images, sessionId }),
+    !listsDifferences && h(Images, { key: state, images, sessionId }),
     h(
       'div',
       { className: 'dpv-sections' },

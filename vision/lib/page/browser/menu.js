@@ -5,6 +5,8 @@ import { ModelList, providerName } from './model-list.js'
 import { button, Dialog, exactText, label, modelsButton, Problem } from './parts.js'
 import { callServer, useServer } from './rpc.js'
 
+/** A window event that makes every picker on the page ask for its status again. */
+export const ROUTE_CHANGED = `${ID}-route-changed`
 const WIDTH = 360
 const MARGIN = 8
 
@@ -13,6 +15,7 @@ export function Menu({ anchor, status: { route, isDefault, seeingChat, problems 
   const { value: routes } = useServer('routes', {})
   const [refusal, setRefusal] = React.useState(/** @type {PageFailure | undefined} */ (undefined))
   const [test, setTest] = React.useState(/** @type {ServerReply<'test'> | undefined} */ (undefined))
+  const [testing, setTesting] = React.useState(false)
   const [style, setStyle] = React.useState(positionBeside(anchor))
   React.useEffect(() => {
     const move = () => setStyle(positionBeside(anchor))
@@ -23,17 +26,20 @@ export function Menu({ anchor, status: { route, isDefault, seeingChat, problems 
   /** @param {Route} picked */
   async function onPick(picked) {
     const { value, failure = value?.refusal } = await callServer('pick', picked)
-    dispatchEvent(new Event(ID))
+    dispatchEvent(new Event(ROUTE_CHANGED))
     if (failure) setRefusal(failure)
     else onClose()
   }
   async function runTest() {
-    if (test && !test.value && !test.failure) return // one is under way
+    if (testing) return
     setRefusal(undefined)
     setTest({})
+    setTesting(true)
     setTest(await callServer('test', { chat }))
-    dispatchEvent(new Event(ID))
+    setTesting(false)
+    dispatchEvent(new Event(ROUTE_CHANGED))
   }
+  // A failure of what the user just did replaces the standing warnings, and a test replaces the last look's.
   const newest = refusal ?? test?.failure ?? test?.value?.failure
   const failures = newest ? [newest] : problems.filter(({ ofLastLook }) => !(test && ofLastLook))
   return h(

@@ -1,7 +1,7 @@
 // The button that names the vision model, beside DSH's model selector and in its settings.
 
-import { h, ID, page, React, t } from './host.js'
-import { Menu } from './menu.js'
+import { h, page, React, t } from './host.js'
+import { Menu, ROUTE_CHANGED } from './menu.js'
 import { icon, label, Problem } from './parts.js'
 import { useServer } from './rpc.js'
 import { failureWord } from './words-failures.js'
@@ -81,7 +81,7 @@ function useStatus(chat, running) {
       clearTimeout(timer)
       timer = window.setTimeout(countEvent, DEBOUNCE_MS)
     }
-    addEventListener(ID, countEvent, { signal: listening.signal })
+    addEventListener(ROUTE_CHANGED, countEvent, { signal: listening.signal })
     for (const type of ['focus', 'click']) addEventListener(type, debounce, { capture: true, signal: listening.signal })
     return () => listening.abort()
   }, [])

@@ -87,6 +87,7 @@ const CAUSES = {
   NOT_STORED: ['checkDisk', 'The image could not be written to disk.', '无法把图片写入磁盘。'],
 }
 
+/** Each cause with its step, as one message. */
 export const FAILURES = /** @type {Record<keyof typeof CAUSES, string[]>} */ (
   Object.fromEntries(
     Object.entries(CAUSES).map(([code, [step, english, chinese]]) => {
@@ -95,7 +96,10 @@ export const FAILURES = /** @type {Record<keyof typeof CAUSES, string[]>} */ (
   )
 )
 
-/** @param {PageFailure} failure */
+/**
+ * The most specific key of CAUSES that fits.
+ * @param {PageFailure} failure
+ */
 export function failureWord({ code, values }) {
   const word = [`${code}_${Object(values).cause}`, code].find((word) => Object.hasOwn(CAUSES, word)) ?? 'INTERNAL'
   return /** @type {keyof typeof CAUSES} */ (word)
