@@ -139,9 +139,9 @@ class Search:
         def is_proven(edit: Edit) -> bool:
             place = self._place(edit.difference)
             after, wanted = self._crop(self.current.image, place), self._crop(self.drawing.design, place)
-            seams = [Box(*seam) for seam in self.tab.call("seams", edit.declaration, place)] if left else []
+            gaps = [Box(*gap) for gap in self.tab.call("changedGaps", edit.declaration, place)] if left else []
             remains = any(place.overlap(self._place(each)) > 0.3 for each in left)
-            is_beside_other = any(seam.overlap(box) for seam in seams for box in boxes)
+            is_beside_other = any(gap.overlap(box) for gap in gaps for box in boxes)
             return share_left(edit.before, after, wanted) <= _PROVEN and not remains and not is_beside_other
 
         unproven = {edit.declaration for edit in self.edits if not is_proven(edit)}

@@ -21,7 +21,11 @@ const pageEnd = {
 
 export const misfit = () => landmarks.reduce((sum, { cost, locate }) => sum + cost(locate()), 0)
 
-/** In reading order. @param {Element} element @returns {PageLandmark[]} */
+/**
+ * In reading order.
+ * @param {Element} element
+ * @returns {PageLandmark[]}
+ */
 function landmarksIn(element) {
   const style = getComputedStyle(element)
   if (style.opacity === '0' || (!isVisible(element) && style.display !== 'contents')) return []
@@ -31,7 +35,10 @@ function landmarksIn(element) {
   return isPainted ? [...edges(element, 0), ...inside, ...edges(element, 1)] : inside
 }
 
-/** A text's landmarks are its first, middle and last words. @param {Node} node */
+/**
+ * A text's landmarks are its first, middle and last words.
+ * @param {Node} node
+ */
 function childLandmarks(node) {
   if (node instanceof Element) return landmarksIn(node)
   const words = node instanceof Text ? [...node.data.matchAll(/\S{1,12}/g)] : []
@@ -44,7 +51,11 @@ function childLandmarks(node) {
   })
 }
 
-/** Small squares across the top and left edges, or with `end` 1, the others. @param {Element} element @param {number} end */
+/**
+ * Small squares across the top and left edges, or with `end` 1, the others.
+ * @param {Element} element
+ * @param {number} end
+ */
 function edges(element, end) {
   const square = (/** @type {number} */ axis) => {
     const rect = rectOf(element)
@@ -64,7 +75,11 @@ function landmark(locate, owner) {
   const [columns, rows, stride] = [Math.min(drawn[2], 20), Math.min(drawn[3], 10), innerWidth]
   const own = new Uint8Array(columns * rows)
 
-  /** The variance of a picture less `own`, on a grid. @param {string} picture @param {PageRect} rect */
+  /**
+   * The variance of a picture less `own`, on a grid.
+   * @param {string} picture
+   * @param {PageRect} rect
+   */
   function variance(picture, [x, y, width, height], keep = false) {
     let [sum, squares] = [0, 0]
     for (let i = 0; i < own.length; i++) {

@@ -53,7 +53,12 @@ function parse(css, url, open = []) {
   })
 }
 
-/** Makes addresses absolute, as a copy has no address, and copies imports. @param {string} css @param {string} base @returns {string} */
+/**
+ * Makes addresses absolute, as a copy has no address, and copies imports.
+ * @param {string} css
+ * @param {string} base
+ * @returns {string}
+ */
 function absolute(css, base) {
   return css.replace(ADDRESS, (whole, isImport = '', ...groups) => {
     const address = groups.slice(0, 4).find(Boolean) ?? '#'
@@ -91,7 +96,10 @@ export function declare(block, property, written = '', important = false, offset
   return declaration
 }
 
-/** An element's style attribute, then the rules that match it. @param {Element & Partial<ElementCSSInlineStyle>} element */
+/**
+ * An element's style attribute, then the rules that match it.
+ * @param {Element & Partial<ElementCSSInlineStyle>} element
+ */
 export function blocksOf(element) {
   const own = blocks.filter(({ elements }) => elements.includes(element))
   if (own.at(-1)?.isAttribute) return [...own.splice(-1), ...own]
@@ -101,7 +109,11 @@ export function blocksOf(element) {
   return [...blocks.slice(-1), ...own]
 }
 
-/** Rewrites a whole block, as an edit to the file would, and returns the old value. @param {StyleDeclaration | number} which @param {string} value */
+/**
+ * Rewrites a whole block, as an edit to the file would, and returns the old value.
+ * @param {StyleDeclaration | number} which
+ * @param {string} value
+ */
 export function setValue(which, value) {
   const declaration = typeof which === 'number' ? declarations[which] : which
   const { block, value: before } = declaration
@@ -112,7 +124,13 @@ export function setValue(which, value) {
   return before
 }
 
-/** Reads the page while a declaration has another value. @template T @param {StyleDeclaration} declaration @param {string} value @param {() => T} read */
+/**
+ * Reads the page while a declaration has another value.
+ * @template T
+ * @param {StyleDeclaration} declaration
+ * @param {string} value
+ * @param {() => T} read
+ */
 export function withValue(declaration, value, read) {
   const before = setValue(declaration, value)
   const result = read()
@@ -120,7 +138,10 @@ export function withValue(declaration, value, read) {
   return result
 }
 
-/** Where an element's tag starts in the page's file. NaN if a script made it. @param {StyleBlock} block */
+/**
+ * Where an element's tag starts in the page's file. NaN if a script made it.
+ * @param {StyleBlock} block
+ */
 function tagOffset({ selector, elements: [{ localName }] }) {
   const parsed = [...new DOMParser().parseFromString(sources[pageUrl], 'text/html').getElementsByTagName(localName)]
   const starts = sources[pageUrl].matchAll(/<!--[^]*?-->|<(script|style|template)\b[^]*?<\/\1>|<([\w-]+)/gi)
@@ -128,7 +149,10 @@ function tagOffset({ selector, elements: [{ localName }] }) {
   return tags.length === parsed.length ? (tags[parsed.findIndex((each) => each.matches(selector))]?.index ?? NaN) : NaN
 }
 
-/** A declaration for the report. Call it while no edit is in place. @param {number} id */
+/**
+ * A declaration for the report. Call it while no edit is in place.
+ * @param {number} id
+ */
 export function describe(id) {
   const { block, property, written, important, offset } = declarations[id]
   const { selector, url, isAttribute, elements } = block

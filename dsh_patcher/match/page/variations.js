@@ -11,19 +11,36 @@ const ADDABLE = `color background-color font-size font-weight line-height letter
 /** The levels of an --rgb property, a function, a hex colour, a number with its unit, or a keyword. */
 const TOKEN =
   /^\d+, ?\d+, ?\d+$|(?:url|var|rgba?|hsla?|oklch)\((?:[^()]|\(.*?\))*\)|#\w+|(-?\d*\.?\d+)([a-z%]*)|[a-z-]+/gi
-/** The steps in which people write each unit. @type {Record<string, number[]>} */
+/**
+ * The steps in which people write each unit.
+ * @type {Record<string, number[]>}
+ */
 const STEPS = { px: [1], pt: [1], '%': [1], rem: [1 / 16, 0.05], em: [1 / 16, 0.05], '': [0.05, 0.125] }
 
-export const RANK = { strayAttribute: 0, strayRule: 0.5, written: 1, stray: 1.5, computed: 2, added: 3, addedAttribute: 4 }
+export const RANK = {
+  strayAttribute: 0,
+  strayRule: 0.5,
+  written: 1,
+  stray: 1.5,
+  computed: 2,
+  added: 3,
+  addedAttribute: 4,
+}
 
 /** @param {StyleBlock} block */
 export const isPageWide = ({ elements }) => elements.slice(0, 1).some((element) => element.matches('html, body'))
 
-/** Varies what is declared for these elements and their ancestors. @param {Element[]} elements */
+/**
+ * Varies what is declared for these elements and their ancestors.
+ * @param {Element[]} elements
+ */
 export function ofDeclared(elements) {
   const family = new Set(elements)
   for (const { parentElement } of family) if (parentElement) family.add(parentElement)
-  /** Each declaration, with the nearest element that it matches. @type {Map<StyleDeclaration, Element>} */
+  /**
+   * Each declaration, with the nearest element that it matches.
+   * @type {Map<StyleDeclaration, Element>}
+   */
   const declared = new Map()
   for (const element of [...family].reverse()) {
     for (const block of blocksOf(element))
@@ -48,7 +65,10 @@ export function ofDeclared(elements) {
   })
 }
 
-/** Varies what could be added to each element's narrowest class rule, or to its style attribute. @param {Element[]} elements */
+/**
+ * Varies what could be added to each element's narrowest class rule, or to its style attribute.
+ * @param {Element[]} elements
+ */
 export function ofAdded(elements) {
   const varied = new Set()
   return elements.flatMap((element) => {
@@ -64,7 +84,9 @@ export function ofAdded(elements) {
       return blocks.flatMap((block) => {
         const declaration =
           block.declarations.find((each) => each.property === property) ?? declare(block, property, '', important)
-        return declaration.value ? [] : vary({ declaration, property, rank: block.isAttribute ? RANK.addedAttribute : RANK.added }, value, element)
+        return declaration.value
+          ? []
+          : vary({ declaration, property, rank: block.isAttribute ? RANK.addedAttribute : RANK.added }, value, element)
       })
     })
   })
@@ -115,7 +137,13 @@ function colourOf(token) {
   return { rgb: [red, green, blue], template: alpha % 255 ? `rgba(<rgb>, ${+(alpha / 255).toFixed(3)})` : '<hex>' }
 }
 
-/** Whole steps from a number, and round numbers near it. @param {number} number @param {string} unit @param {string} property @param {Element} element */
+/**
+ * Whole steps from a number, and round numbers near it.
+ * @param {number} number
+ * @param {string} unit
+ * @param {string} property
+ * @param {Element} element
+ */
 function numbersNear(number, unit, property, element) {
   const halfSide = Math.ceil(Math.min(...rectOf(element).slice(2)) / 2) // a larger radius draws the same
   if (property.endsWith('radius') && (unit === '%' || number > halfSide)) [number, unit] = [halfSide, 'px']
@@ -143,3 +171,10 @@ function numbersNear(number, unit, property, element) {
     ),
   }
 }
+
+/** @param {Variation} variation */
+export const valueAt = ({ template, numbers, start }, index = start) =>
+  template.replace('<number>', `${numbers[index]}`)
+
+/** @template {{cost: number}} T @param {T[]} options @param {number} count */
+export const cheapest = (options, count) => options.sort((a, b) => a.cost - b.cost).slice(0, count)

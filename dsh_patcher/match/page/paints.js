@@ -1,0 +1,61 @@
+// Ranks edits that only repaint. Layout says nothing of them, so each has to be drawn to be judged.
+
+import { elementsNear, nearness, rectOf } from './elements.js'
+import { landmarks } from './landmarks.js'
+import { withValue } from './rules.js'
+import { cheapest, valueAt } from './variations.js'
+
+/**
+ * The properties that each kind of difference points to.
+ * @type {Partial<Record<DifferenceKind, RegExp>>}
+ */
+const SUITED = {
+  corners: /radius/,
+  ink: /color|fill|border(?!.*radius)/,
+  changed: /border|weight/,
+}
+const SUITED_TO_OTHERS = /background|border(?!.*radius)/
+const PARTS = ['', '::before', '::after', '::placeholder']
+
+/**
+ * The edits that repaint an element at the difference, by how well they suit its kind and the element covers it.
+ * @param {Variation[]} variations
+ * @param {PageRect} rect
+ * @param {DifferenceKind} kind
+ */
+export function bestPaints(variations, rect, kind) {
+  const elements = elementsNear(rect, 10).filter((element) => nearness(rectOf(element), rect) > -4)
+  const inked = elements.filter((each) => each.matches('svg, :empty') || landmarks.some(({ owner }) => owner === each))
+  const paints = variations.flatMap((variation) => {
+    const { declaration, property, numbers, rank } = variation
+    const isInk = /^(color|fill|font-weight)/.test(property)
+    if (!isInk && !/^(background|border|opacity)/.test(property)) return []
+    if (kind === 'missing' && /^(color|fill|opacity)/.test(property)) return [] // hiding content is no cure
+
+    // A declaration that another overrides changes no element's computed style.
+    const painted = isInk ? inked : elements
+    const read = () => painted.map((element) => paintOf(element, property))
+    const other = valueAt(variation, numbers.length - 1)
+      .replace('<hex>', '#123456')
+      .replace('<rgb>', '18, 52, 86')
+    const [before, after] = [read(), withValue(declaration, other, read)]
+    const nearest = painted.find((_, i) => before[i] !== after[i])
+    if (!nearest) return []
+    const suits = (SUITED[kind] ?? SUITED_TO_OTHERS).test(property)
+    return { ...variation, stride: firstStride(variation), cost: elements.indexOf(nearest) + rank + (suits ? 0 : 6) }
+  })
+  return cheapest(paints, 6)
+}
+
+/** @param {Element} element @param {string} property */
+const paintOf = (element, property) =>
+  PARTS.map((part) => getComputedStyle(element, part).getPropertyValue(property)).join()
+
+/**
+ * How many of its numbers to step over at first. Neighbouring weights often draw the same.
+ * @param {Variation} variation
+ */
+function firstStride({ property, numbers }) {
+  if (property.endsWith('radius')) return 4 * Math.ceil(numbers.length / 64)
+  return property.startsWith('border') ? 1 : 3
+}
