@@ -1,7 +1,7 @@
 // Recognises the causes that cover a whole page: transparency, a scrollbar and another font.
 
 import { around, misalignment, moved, whole } from './boxes.js'
-import { coloursIn, contrast, medianColour, rgb } from './colours.js'
+import { coloursIn, contrast, medianColour, rgb, saturation } from './colours.js'
 
 const WIDEST_SCROLLBAR = 52 // 17 px at 3x
 const FEWEST_WORDS = 8
@@ -31,41 +31,32 @@ export function colourBehind(clear, solid) {
   return behind.length > 0 ? rgb(medianColour(behind)) : undefined
 }
 
-/** The scrollbar that only one picture has. @param {Alignment} alignment */
+/** The scrollbar that only one picture has. @param {View} view */
 export function scrollbarOf({ first, second }) {
-  const widths = [first, second].map(scrollbarWidth)
-  const side = widths.findIndex(Boolean)
-  if (side < 0 || widths[1 - side] > 0) return undefined
-  const width = widths[side]
-  return { side, width, box: /** @type {Box} */ ([[first, second][side].width - width, 0, width, first.height]) }
+  for (const [side, plane] of [first, second].entries()) {
+    for (let width = 8; width <= Math.min(WIDEST_SCROLLBAR, plane.width / 4); width++) {
+      if (!hasScrollbar(plane, side === 0 ? second : first, width)) continue
+      return { side, width, box: /** @type {Box} */ ([plane.width - width, 0, width, plane.height]) }
+    }
+  }
 }
 
 /**
- * The width of a scrollbar down the right edge, or 0: a grey track of one colour from top to bottom,
- * set off from the page, with a thumb of another grey in its middle.
+ * Whether a grey track runs down the right edge, set off from the page, with a thumb that the other picture lacks.
  * @param {Raster} raster
+ * @param {Raster} other
+ * @param {number} width
  */
-function scrollbarWidth(raster) {
-  const { width, height } = raster
-  if (width < 4 * WIDEST_SCROLLBAR) return 0
-  /** @param {number} fromRight */
-  const column = (fromRight) => coloursIn(raster, [width - fromRight, 0, 1, height], 200)
-  /** @param {number[]} colours @param {number} colour @param {number} levels */
-  const shareOff = (colours, colour, levels) =>
-    colours.filter((each) => contrast(each, colour) > levels).length / colours.length
-  const isGrey = (/** @type {number} */ colour) => Math.max(...rgb(colour)) - Math.min(...rgb(colour)) <= 12
-  for (let bar = 8; bar <= WIDEST_SCROLLBAR; bar++) {
-    const [edge, middle] = [column(bar), column(Math.ceil(bar / 2))]
-    const track = medianColour(edge)
-    const isTrack =
-      isGrey(track) &&
-      shareOff(edge, track, 4) < 0.05 &&
-      shareOff(column(bar + 1), track, 1) > shareOff(edge, track, 1) + 0.03
-    const hasThumb =
-      middle.every(isGrey) && shareOff(middle, track, 24) > 0.02 && shareOff(middle, medianColour(middle), 24) > 0.02
-    if (isTrack && hasThumb) return bar
-  }
-  return 0
+function hasScrollbar(raster, other, width) {
+  const column = (/** @type {number} */ fromRight, from = raster) => coloursIn(from, [from.width - fromRight, 0, 1, Math.min(raster.height, other.height)], 100)
+  const edge = column(width)
+  const track = edge[edge.length >> 1]
+  /** @param {number[]} colours @param {number} levels */
+  const offTrack = (colours, levels) => colours.filter((each) => contrast(each, track) > levels).length / colours.length
+  if (offTrack(edge, 4) > 0.05 || offTrack(column(width + 1), 1) < offTrack(edge, 1) + 0.03) return false
+  const [middle, otherMiddle] = [column(width >> 1), column(width >> 1, other)]
+  const thumb = middle.filter((colour, i) => contrast(colour, track) > 24 && contrast(colour, otherMiddle[i]) > 24 && contrast(colour, middle[i + 1]) <= 4)
+  return thumb.length >= 2 && offTrack(middle, 24) < 1 && middle.every((colour) => saturation(colour) <= 12)
 }
 
 /**

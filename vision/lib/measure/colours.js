@@ -20,6 +20,9 @@ export const hex = (colour) => `#${rgb(colour).reduce((text, level) => text + le
 export const brightness = (colour) =>
   (77 * (colour & 255) + 150 * ((colour >> 8) & 255) + 29 * ((colour >> 16) & 255) + 128) >> 8
 
+/** @param {number} colour */
+export const saturation = (colour) => Math.max(...rgb(colour)) - Math.min(...rgb(colour))
+
 /** @param {number} a @param {number} b @returns the largest difference in a channel */
 export function contrast(a, b) {
   const red = Math.abs((a & 255) - (b & 255))

@@ -2,6 +2,7 @@
 
 import { moved, totalArea } from './boxes.js'
 import { CHANNELS, contrast, medianColour, sampleOf } from './colours.js'
+import { rangeOf } from './tiles.js'
 
 const MOST_TILES = 400
 
@@ -11,7 +12,9 @@ const MOST_TILES = 400
 /** @param {View} view @param {Tile[]} tiles @param {Noise} noise @returns {Finding} */
 export function kindOf(view, tiles, noise) {
   const sides = new Set(tiles.flatMap(({ match, side, isFlat }) => (match ? [0, 1] : isFlat ? [] : [side])))
-  if (sides.size === 1) return { kind: sides.has(0) ? 'missing' : 'added' }
+  // Across scales, a letter may pass for its twin one way and not the other.
+  const isBlank = (/** @type {Tile} */ { box, offset, side }) => (side === 0 ? rangeOf(view.second, moved(box, offset)) : rangeOf(view.first, box)) <= noise.floor
+  if (sides.size === 1 && (noise.isExact || tiles.some(isBlank))) return { kind: sides.has(0) ? 'missing' : 'added' }
   const inks = tiles.filter(({ colours }) => colours)
   if (inks.length > 0.8 * tiles.length) return { kind: 'ink', colours: inks[inks.length >> 1].colours }
   const sample = tiles.filter((_, index) => index % Math.ceil(tiles.length / MOST_TILES) === 0)

@@ -43,12 +43,12 @@ export function matchMarks(first, second, [marks, otherMarks]) {
     matches.sort(topFirst)
   }
 
-  // What is left may only move as its neighbours did.
+  // What is left may only move as its neighbours did, so a looser fit will do.
   const found = new Set(matches.map(({ box }) => box))
   const rest = marks
     .filter(({ box }) => !found.has(box))
     .map((mark) => ({ ...mark, ...cheapest(costOf(mark), offsetsOf(nearest(matches, mark.box, NEIGHBOURS))) }))
-  return [...matches, ...rest.filter((match) => match.cost <= FITS && claim(match))].sort(topFirst)
+  return [...matches, ...rest.filter((match) => match.cost <= 1.5 * FITS && claim(match))].sort(topFirst)
 }
 
 /** @param {Match[]} matches */
@@ -116,9 +116,10 @@ function search({ box, isWord }, otherMarks, neighbours, costAt) {
   const expected = offsetsOf(neighbours)
   const close = Math.min(CLOSE, 0.002 + 3 * (neighbours[0]?.cost ?? 0)) // a fit as good as its neighbour's needs no search
   const guess = cheapest(costAt, expected)
-  // A corner with another radius fits better a little to one side, though it has not moved.
-  if (!isWord && area(box) < 4 * CONVINCING_AREA && guess.cost <= FITS / 2) return guess
   let best = descend(costAt, guess.offset)
+  // A corner with another radius fits better a little to one side, though it has not moved.
+  const isCorner = !isWord && area(box) < 4 * CONVINCING_AREA
+  if (isCorner && best.cost <= FITS / 2 && apart(best.offset, guess.offset) <= 2) return guess
   if (best.cost <= close) return best
   const [x, y] = expected[0]
   const place = moved(box, expected[0])

@@ -4,11 +4,11 @@ import { area, around, boxAround, connected, gapX, gapY, grown, nudged, overlap,
 import { contrast } from './colours.js'
 import { kindOf } from './kinds.js'
 import { differingTiles, TILE } from './scan.js'
-import { isEqual, isSimilar, rangeOf } from './tiles.js'
+import { isEqual, isSimilar, isTextured, rangeOf } from './tiles.js'
 
 const SHORT_PHRASE = 160
 const LARGEST_CORNER = 64
-const SPECK = 200 // in area
+const SPECK = 1500 // in area
 
 /** @param {Alignment} alignment @param {Noise} noise @param {Box} wanted the part to report on */
 export function findRegions(alignment, noise, wanted) {
@@ -45,7 +45,9 @@ export function findRegions(alignment, noise, wanted) {
     regions.sort((a, b) => b.weight - a.weight),
     areOneChange,
   )
-  return withCornersJoined(whole, first).filter(({ box, hasText }) => noise.isExact || hasText || area(box) > SPECK)
+  // Across scales, fine detail leaves lone tiles, and larger specks in a photo.
+  const isSpeck = (/** @type {Region} */ { kind, box }) => !noise.isExact && ((kind === 'changed' && area(box) <= TILE ** 2) || (area(box) <= SPECK && isTextured(first, grown(box, 8))))
+  return withCornersJoined(whole, first).filter((region) => !isSpeck(region))
 }
 
 /**

@@ -32,9 +32,9 @@ export function findShifts(matches, { isExact }, least) {
     const { offset, members, box: extent } = block
     const [lead] = members
     const others = around(placed, lead.box).filter((other) => other.block !== block && large.has(other.block))
-    const needed = isExact || extent[3] > SURE_HEIGHT ? least : least + 1
     const by = offset.map((own, axis) => {
       const step = own - (before(lead.box, others, axis)?.offset[axis] ?? 0)
+      const needed = isExact || axis === 0 || extent[3] > SURE_HEIGHT ? least : least + 1
       return Math.min(Math.abs(own), Math.abs(step)) < needed ? 0 : step
     })
     if (by.every((step) => step === 0)) return []

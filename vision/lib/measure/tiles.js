@@ -1,10 +1,11 @@
 // Decides whether a small box is the same in both pictures.
 
 import { grown, heldInside, isInside, moved, scaled } from './boxes.js'
-import { brightness, CHANNELS, coloursIn, contrast, medianColour, rgb } from './colours.js'
+import { brightness, CHANNELS, coloursIn, contrast, medianColour, saturation } from './colours.js'
 
 const WORD_SLACK = 0.28 // shares of the contrast nearby
-const SHAPE_SLACK = 0.2
+const SHAPE_SLACK = 0.14
+const STRONG = 80 // a contrast above which even a stray tile is likely to be text
 const PHOTO_SLACK = 24 // levels
 const INK_SLACK = 0.12
 
@@ -44,7 +45,7 @@ export function isSimilar({ first, second, skips }, box, offset, floor, match) {
   const range = Math.max(rangeOf(first, near), rangeOf(second, moved(near, offset)))
   const isPhoto = !isWord && isTextured(first, box) && isTextured(second, otherBox)
   const least = range > floor ? 2 * floor : floor
-  const slack = least + range * (match ? WORD_SLACK : SHAPE_SLACK) + (isPhoto ? PHOTO_SLACK : 0)
+  const slack = least + range * (match || range > STRONG ? WORD_SLACK : SHAPE_SLACK) + (isPhoto ? PHOTO_SLACK : 0)
   const down = isWord ? 0.75 : 0.5
   const sums = [0, 0, 0]
   for (let y = box[1]; y < box[1] + box[3]; y++) {
@@ -68,14 +69,14 @@ export function isSimilar({ first, second, skips }, box, offset, floor, match) {
  * @param {Plane} plane
  * @param {Box} box
  */
-function isTextured({ pixels, width }, [x, y, w, h]) {
+export function isTextured({ pixels, width }, [x, y, w, h]) {
   let varied = 0
   for (let row = y; row < y + h; row++) {
     for (let at = row * width + x, end = at + w; at < end; at++) {
       if (pixels[at] !== pixels[at + 1] && pixels[at] !== pixels[at + width]) varied++
     }
   }
-  return varied > (w * h) / 4
+  return varied > 0.35 * w * h
 }
 
 /**
@@ -140,14 +141,14 @@ export function compareInk({ first, second }, { box, offset, cost }, { isLossy }
   const hue = Math.hypot(...one.hue.map((share, i) => share - other.hue[i]))
   const doubt = ((isLossy ? 2 : 1) * seen[2] * seen[3] + 600) / one.amount // faint and small words are less certain
   if (isLossy) {
-    const smear = (Math.max(...rgb(background)) - Math.min(...rgb(background))) / 500 // of a strong colour into strokes
+    const smear = saturation(background) / 500 // of a strong colour into strokes
     return { differs: weight > INK_SLACK + doubt + smear || hue > 0.25 + 2 * doubt + smear }
   }
   const isRecoloured = contrast(one.colour, other.colour) >= 12 && weight + hue > 0.04 + doubt
   const isProven =
     isRecoloured && cost < 0.05 && other.bare > 0.2 && Math.abs(Math.log(one.pixels / other.pixels)) < INK_SLACK
   return {
-    differs: isRecoloured || weight > INK_SLACK + doubt,
+    differs: isRecoloured || weight > 2 * INK_SLACK + doubt,
     colours: isProven ? [one.colour, other.colour] : undefined,
   }
 }

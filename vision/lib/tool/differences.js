@@ -23,10 +23,10 @@ const SENTENCES = {
 }
 
 /** @param {number[]} numbers */
-const list = (numbers) => `[${numbers.join(', ')}]`
+export const list = (numbers) => `[${numbers.join(', ')}]`
 
 /** @param {Size} size */
-const sizeText = ({ width, height }) => `${width}x${height}`
+export const sizeText = ({ width, height }) => `${width}x${height}`
 
 /** @param {Box} box */
 const corner = ([x, y]) => `x=${x}, y=${y}`
