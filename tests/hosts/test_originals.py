@@ -37,6 +37,7 @@ def marked_images():
     photo = encoded(WIDE, "JPEG", exif=exif(6), comment=SECRET, progressive=True, **tagged)
     iptc = b"\xff\xed\x00\x20Photoshop 3.0\x00" + SECRET
     frames = [Image.new("RGB", (70, 70), colour) for colour in ("navy", "gold")]
+    grain = [ImageOps.colorize(noise((40, 30)).convert("L"), "black", colour) for colour in ("red", "lime", "blue")]
     return [
         ("jpeg", photo[:2] + iptc + photo[2:] + second_photo),
         ("jpeg", encoded(WIDE, "JPEG", exif=exif(), restart_marker_rows=1)),
@@ -44,6 +45,9 @@ def marked_images():
         ("png", encoded(WIDE.resize((81, 60)), exif=exif(8))),
         ("webp", encoded(WIDE.resize((81, 60)), "WEBP", exif=exif(3), lossless=True, **tagged)),
         ("gif", encoded(frames[0], "GIF", comment=SECRET, save_all=True, append_images=frames[1:])),
+        ("gif", encoded(grain[0], "GIF", comment=SECRET * 40, save_all=True, append_images=grain[1:], loop=2) + SECRET),
+        ("webp", encoded(grain[0], "WEBP", exif=exif(), save_all=True, append_images=grain[1:], xmp=SECRET + b"!")),
+        ("png", encoded(grain[0], exif=exif(6), save_all=True, append_images=grain[1:])),
     ]
 
 
@@ -62,6 +66,7 @@ def booted(request, open_machine):
         machine.originals = machine.home.root / "dsh-patcher/originals"
         for index, (_, data) in enumerate(marked_images()):  # as 0.2.0 stored them
             write(machine.originals / f"sha256-{index}", data)
+        write(machine.originals / "sha256-damaged", marked_images()[1][1][:200])
         machine.boot()
         yield machine
 
@@ -72,10 +77,12 @@ def as_file(chat):
 
 
 def test_what_the_last_release_kept_loses_its_metadata_and_nothing_else(dsh):
-    wait_for(lambda: not list(dsh.originals.glob("sha256-?")), 30, "the old originals to be rewritten")
+    wait_for(lambda: all(path.suffix == ".clean" for path in dsh.originals.iterdir()), 30, "the old originals")
+    assert (dsh.originals / "sha256-damaged.clean").read_bytes() == b""
     for index, (kind, data) in enumerate(marked_images()):
         (kept,) = [path.read_bytes() for path in dsh.originals.glob(f"sha256-{index}.*")]
         assert SECRET in data and SECRET not in kept and content(kept) == content(data), kind
+        assert len(kept) < len(data), kind
 
 
 def test_a_paste_keeps_its_pixels_orientation_and_profile_only(dsh):

@@ -18,7 +18,12 @@ const folderOf = (ctx) => inHome(ctx, 'dsh-patcher', 'originals')
 /** @param {Context} ctx @param {ImageRef} ref */
 const pathOf = (ctx, ref) => join(folderOf(ctx), ref.attachmentId.replace(/\W/g, '-'))
 
-/** @param {Context} ctx @param {ImageRef} ref @param {Uint8Array} pasted what DSH was given to store */
+/**
+ * Keeps what DSH was given to store, unless DSH stored it unchanged.
+ * @param {Context} ctx
+ * @param {ImageRef} ref
+ * @param {Uint8Array} pasted
+ */
 export async function keepOriginal(ctx, ref, pasted) {
   try {
     if (!ref.originalDimensions && ref.bytes === pasted.length) return
@@ -34,20 +39,29 @@ export async function keepOriginal(ctx, ref, pasted) {
   }
 }
 
-/** @param {Context} ctx @param {ImageRef} ref */
+/**
+ * An original that is still to be cleaned comes first: 0.2.0 wrote it last.
+ * @param {Context} ctx
+ * @param {ImageRef} ref
+ */
 export function readOriginal(ctx, ref) {
   return readFile(pathOf(ctx, ref))
     .catch(() => readFile(pathOf(ctx, ref) + CLEAN))
     .catch(() => undefined)
 }
 
-/** @param {Context} ctx */
+/**
+ * Removes the metadata from the originals that 0.2.0 stored.
+ * @param {Context} ctx
+ */
 export async function cleanOldOriginals(ctx) {
   const names = await readdir(folderOf(ctx)).catch(() => [])
   for (const path of names.filter((name) => !name.includes(CLEAN)).map((name) => join(folderOf(ctx), name))) {
     try {
+      hostSharp(ctx) // without it, every file would look damaged
       const [data, { mtime }] = await Promise.all([readFile(path), stat(path)])
-      replaceFile(path + CLEAN, data.length > 0 ? await withoutMetadata(ctx, data) : '')
+      // A file that is no image serves no call, and may still hold a position. An empty one stays empty.
+      replaceFile(path + CLEAN, await withoutMetadata(ctx, data).catch(() => ''))
       await Promise.all([rm(path), utimes(path + CLEAN, mtime, mtime)])
     } catch {
       // The next start tries again.
@@ -57,14 +71,19 @@ export async function cleanOldOriginals(ctx) {
 
 /** @param {Context} ctx @param {Buffer} one @param {Buffer} other */
 async function samePixels(ctx, one, other) {
-  const decoding = [one, other].map(async (file) =>
-    hostSharp(ctx)(file, { animated: true, autoOrient: true }).ensureAlpha().raw().toBuffer(),
-  )
-  const [first, second] = await Promise.all(decoding).catch(() => [one, other])
-  return first.equals(second)
+  const pixelsOf = (/** @type {Buffer} */ file) =>
+    hostSharp(ctx)(file, { animated: true, autoOrient: true }).ensureAlpha().raw().toBuffer()
+  try {
+    return (await pixelsOf(one)).equals(await pixelsOf(other))
+  } catch {
+    return false
+  }
 }
 
-/** @param {string} folder */
+/**
+ * Deletes the oldest files until the folder is within its limit.
+ * @param {string} folder
+ */
 function dropOldest(folder) {
   const files = readdirSync(folder).map((name) => ({ path: join(folder, name), stats: statSync(join(folder, name)) }))
   let total = 0
