@@ -25,10 +25,11 @@ class Llm {
   }
 }
 
-function load(t, { llm = new Llm(), paste = true, plugins = [] } = {}) {
+function load(t, { llm = new Llm(), paste = true, plugins = [], hasCommand = true } = {}) {
   const home = mkdtempSync(join(tmpdir(), 'paste-'))
   mkdirSync(join(home, 'dsh-patcher'))
   if (paste !== null) writeFileSync(join(home, 'dsh-patcher/web.choices.json'), JSON.stringify({ paste }))
+  if (hasCommand) writeFileSync(join(home, 'dsh-patcher/record.json'), '{}')
   const undo = []
   const unload = () => undo.splice(0).forEach((step) => step())
   t.after(() => {
@@ -79,8 +80,15 @@ test("a stock ACP gate is opened although the page's gate is patched", async (t)
   assert.deepEqual(await load(t, { plugins: [{ name: 'acp' }] }).modalities(), ['text', 'image'])
 })
 
-test('the plugin alone, with no choices file, admits a paste', async (t) => {
-  assert.equal((await load(t, { paste: null }).checkPaste(true)).admitted, true)
+test('the plugin alone admits a paste only where the conversation would outlive the plugin', async (t) => {
+  class SwappingImages extends Llm {
+    adapterStream(request) {
+      const swap = (block) => (block.type === 'image' ? { type: 'text', text: '[image omitted]' } : block)
+      return this.adapter.stream({ messages: request.messages.map(({ content }) => ({ content: content.map(swap) })) })
+    }
+  }
+  const admits = async (llm) => (await load(t, { llm, paste: null, hasCommand: false }).checkPaste(true)).admitted
+  assert.deepEqual([await admits(new SwappingImages()), await admits(new Llm())], [true, false])
 })
 
 test('nothing is admitted after a revert', async (t) => {

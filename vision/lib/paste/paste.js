@@ -1,11 +1,11 @@
 // Lets an image in on a text-only route, and swaps it for text in each outgoing request. The log keeps the image.
 
 import { AsyncLocalStorage } from 'node:async_hooks'
-import { readChoices } from '../host/choices.js'
+import { hasCommand, readChoices } from '../host/choices.js'
 import { imagesIn } from '../host/conversation.js'
 import { describe } from './describe.js'
 import { isTextOnly, modelInfo } from '../host/models.js'
-import { PROBE, probe } from './probe.js'
+import { PROBE, probe, STOCK_PROBE } from './probe.js'
 import { behindProxy, wrap } from '../host/wrap.js'
 
 /** The patches in DSH's files do nothing but ask the object under this name. */
@@ -14,17 +14,25 @@ const HOOK = Symbol.for('dsh-patcher')
 const ADMISSION_PATCHED = Symbol.for('dsh-patcher.admission')
 const ACP_PATCHED = Symbol.for('dsh-patcher.acp')
 
-/** @param {Context} ctx @returns {CheckPaste} */
+/**
+ * Returns a function that tells whether a paste works, and how.
+ * @param {Context} ctx
+ * @returns {CheckPaste}
+ */
 export function enablePaste(ctx) {
   const llm = behindProxy(ctx.llm)
   // Every request passes here on its way to any adapter.
   let swapsImages = wrap(ctx, llm, 'adapterStream', async function* (inner, request, ...rest) {
     yield* inner(await project(ctx, request), ...rest)
   })
+  let dshSwapsImages = true
+  // Before 0.1.1-rc.2, a conversation with an image fails once the plugin is gone. The command's `uninstall` warns of
+  // that, but `dsh plugin remove` does not, so there the plugin alone lets no image in.
+  const isSafe = () => swapsImages && (dshSwapsImages || hasCommand(ctx))
   const hook = {
     pointsFor: () => swapsImages,
     // An image that reached a text-only adapter would fail every later turn.
-    admits: (/** @type {ModelInfo} */ info) => swapsImages && isTextOnly(info) && readChoices(ctx).paste,
+    admits: (/** @type {ModelInfo} */ info) => isSafe() && isTextOnly(info) && readChoices(ctx).paste,
     project: (/** @type {ModelRequest} */ request) => project(ctx, request),
   }
   ctx.effect(() => {
@@ -34,8 +42,9 @@ export function enablePaste(ctx) {
   openAtRunTime(ctx, hook.admits)
 
   const runProbe = async () => {
+    dshSwapsImages = (await probe(ctx, STOCK_PROBE)).modelGets !== 'image'
     swapsImages = (await probe(ctx)).modelGets !== 'image'
-    return probe(ctx) // again, since the first result decides whether the gate opens
+    return probe(ctx) // again, since those results decide whether the gate opens
   }
   let probed = runProbe().catch(() => undefined)
   const wasOnAtLoad = readChoices(ctx).paste
@@ -47,11 +56,14 @@ export function enablePaste(ctx) {
     const { looksTextOnly = true, modelGets = 'nothing' } = (await probed) ?? {}
     const patched = gateIsPatched(ctx)
     const offered = wasOnAtLoad || !servesAcp(ctx) // ACP tells its client only once whether it takes images
-    return { on, offered, patched, modelGets, admitted: patched ? on && swapsImages : !looksTextOnly }
+    return { on, offered, patched, modelGets, admitted: patched ? on && isSafe() : !looksTextOnly }
   }
 }
 
-/** @param {Context} ctx */
+/**
+ * Whether this DSH serves an editor through the Agent Client Protocol, which has a gate of its own.
+ * @param {Context} ctx
+ */
 const servesAcp = (ctx) => [...ctx.registry.values()].some((plugin) => plugin.name === 'acp')
 
 /** @param {Context} ctx */
@@ -75,8 +87,14 @@ function openAtRunTime(ctx, admits) {
   })
 }
 
-/** @param {Context} ctx @param {ModelRequest} request @returns {Promise<ModelRequest>} */
+/**
+ * The request with text in place of each image, if its model is text-only.
+ * @param {Context} ctx
+ * @param {ModelRequest} request
+ * @returns {Promise<ModelRequest>}
+ */
 async function project(ctx, request) {
+  if (request.model === STOCK_PROBE) return request
   if (!request.messages.some((message) => imagesIn(message.content).length > 0)) return request
   // A route that cannot be resolved is DSH's to report, a moment later.
   if (!(await modelInfo(ctx, request).then(isTextOnly, () => false))) return request
@@ -93,13 +111,20 @@ async function project(ctx, request) {
   return { ...request, messages }
 }
 
-/** @param {ImageRef} ref */
+/**
+ * The line that stands for an image. It depends on the attachment alone, so that prompt caches hold.
+ * @param {ImageRef} ref
+ */
 function pointer({ attachmentId, width, height }) {
-  // It depends on the attachment alone, so that prompt caches hold.
   return `[Image attachment=${attachmentId} (${width}x${height}). You cannot see it: call deepseek_vision with this id as image_path.]`
 }
 
-/** @param {Block[]} blocks @param {string[]} texts one is taken for each image, in order @returns {Block[]} */
+/**
+ * Replaces each image with the next of the texts, which it uses up.
+ * @param {Block[]} blocks
+ * @param {string[]} texts
+ * @returns {Block[]}
+ */
 function swapImages(blocks, texts) {
   return blocks.map((block) => {
     if (block.type === 'image') return { type: 'text', text: texts.shift() }

@@ -5,11 +5,14 @@ import { imagesIn } from '../host/conversation.js'
 import { isTextOnly } from '../host/models.js'
 
 export const PROBE = 'dsh-patcher-probe'
-const MODEL = { provider: PROBE, id: PROBE, name: PROBE, inputModalities: ['text'] }
+/** The plugin leaves this model's images alone, which shows what DSH does with them by itself. */
+export const STOCK_PROBE = 'dsh-patcher-stock-probe'
 const IMAGE = { attachmentId: `sha256:${'0'.repeat(64)}`, mediaType: 'image/png', bytes: 1, width: 1, height: 1 }
 
 /** @param {Context} ctx */
-export async function probe(ctx) {
+export async function probe(ctx, model = PROBE) {
+  const info = { provider: PROBE, id: model, name: model, inputModalities: ['text'] }
+  // If the request never reaches the model, this stays, and the image counts as not swapped.
   /** @type {Block[]} */
   let received = [{ type: 'image', attachment: IMAGE }]
   const message = { id: PROBE, role: 'user', source: { kind: 'user' }, content: received }
@@ -22,13 +25,13 @@ export async function probe(ctx) {
     providerInfo: () => ({ id: PROBE, name: PROBE }),
     providerRetryPolicy() {},
     listModels: async () => [],
-    resolveModel: async () => MODEL,
-    prepareCall: async () => ({ model: MODEL, stream }),
+    resolveModel: async () => info,
+    prepareCall: async () => ({ model: info, stream }),
     stream,
   })
   try {
-    const looksTextOnly = isTextOnly(await ctx.llm.resolveModelInfo(PROBE, PROBE))
-    for await (const chunk of ctx.llm.stream({ provider: PROBE, model: PROBE, messages: [message] })) void chunk
+    const looksTextOnly = isTextOnly(await ctx.llm.resolveModelInfo(PROBE, model))
+    for await (const chunk of ctx.llm.stream({ provider: PROBE, model, messages: [message] })) void chunk
     return { looksTextOnly, modelGets: whatArrived(received) }
   } finally {
     unregister()
