@@ -2,7 +2,7 @@ import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { classify, isTemporary, withoutSecrets } from '../../../vision/lib/model/classify.js'
 import { answerIn, parseReading } from '../../../vision/lib/model/reply.js'
-import { retuned } from '../../../vision/lib/model/tuning.js'
+import { tuningAfterRefusal } from '../../../vision/lib/model/tuning.js'
 
 const QUOTA = 'You exceeded your current quota, please check your plan and billing details.'
 const BAILIAN = 'https://dashscope.aliyuncs.com'
@@ -78,16 +78,17 @@ test('a key is hidden where the message is cut, too', () => {
 
 test('a refused output limit is lowered once, to 1024, whatever numbers the message holds', () => {
   for (const message of ['Error code: 400 - max_tokens is too large', 'max_tokens参数非法：限制数值范围[1,2048]']) {
-    assert.deepEqual(retuned({}, { maxTokens: 4000 }, message), { maxTokens: 1024 })
-    assert.equal(retuned({}, { maxTokens: 1024 }, message), undefined)
+    assert.deepEqual(tuningAfterRefusal({}, { maxTokens: 4000 }, message), { maxTokens: 1024 })
+    assert.equal(tuningAfterRefusal({}, { maxTokens: 1024 }, message), undefined)
   }
-  assert.equal(retuned({}, { maxTokens: 4000 }, 'The image is too large'), undefined)
+  assert.equal(tuningAfterRefusal({}, { maxTokens: 4000 }, 'The image is too large'), undefined)
 })
 
 test('effort rises one step for each refusal, and ends', () => {
   const route = { id: 'vl-thinking', reasoning: { efforts: [{ id: 'low' }, { id: 'high' }] } }
-  assert.equal(retuned(route, {}, 'vl-thinking does not exist'), undefined)
-  const after = (reasoningEffort) => retuned(route, { reasoningEffort }, 'enable_thinking is restricted to True')
+  assert.equal(tuningAfterRefusal(route, {}, 'vl-thinking does not exist'), undefined)
+  const after = (reasoningEffort) =>
+    tuningAfterRefusal(route, { reasoningEffort }, 'enable_thinking is restricted to True')
   assert.deepEqual(
     [after(), after('low'), after('high')],
     [{ reasoningEffort: 'low' }, { reasoningEffort: 'high' }, undefined],
@@ -103,9 +104,18 @@ test('reasoning and control tokens are not the answer', () => {
     '42<|im_end|>\n<|endoftext|>\n',
     '42<｜end▁of▁sentence｜>',
     '42 <end_of_turn>',
+    '<thought>Hm</thought>42<eos>',
+    '<thinking>Hm</thinking>\n<think>Again</think>42',
+    '[THINK]Hm[/THINK]42</s>',
+    '<|channel>thought\nHm<channel|>42<turn|>',
+    '<|channel|>analysis<|message|>Hm<|end|><|start|>assistant<|channel|>final<|message|>42<|return|>',
+    '<|im_start|>assistant\n42<|im_end|>',
+    '<｜Assistant｜>42',
+    '<|begin_of_box|>42',
   ]) {
     assert.equal(answerIn(text).answer, '42', text)
   }
+  assert.equal(answerIn('It shows `<|eot_id|>` twice.<|im_end|>').answer, 'It shows `<|eot_id|>` twice.')
   assert.deepEqual(answerIn('<think>Never finished'), { answer: '', thought: true })
 })
 
@@ -116,6 +126,14 @@ test('the same marks stay where the image shows them', () => {
     '```\n</think>\n```',
     'The template is `<|im_start|>user<|im_end|>`.',
     'a <|> b |> c',
+    '<|im_start|>user\nHi<|im_end|>',
+    'It reads:\n<|im_start|>assistant\nHello<|im_end|>',
+    'The last word is <|im_end|>',
+    'The log has `<|begin_of_box|>7<|end_of_box|>` in it.',
+    'The first token is <|begin_of_box|>, in red.',
+    '<|endoftext|> is the only word.',
+    '<think> is the first word of the heading.',
+    'The old price is <s>$20</s>',
   ]) {
     assert.deepEqual(answerIn(text), { answer: text, thought: false })
   }

@@ -8,7 +8,7 @@ import { recordLook } from '../host/last-look.js'
 import { credentialProblem, routeKey, routeSettings } from '../host/route.js'
 import { classify, isTemporary, lacksFinishReason } from './classify.js'
 import { request } from './request.js'
-import { firstTuning, rememberTuning, retuned } from './tuning.js'
+import { firstTuning, rememberTuning, tuningAfterRefusal } from './tuning.js'
 
 const USUAL_SECONDS = 120
 const SLOW_SECONDS = 600
@@ -28,17 +28,25 @@ export async function ask(ctx, look, facts) {
   try {
     const { answer, usage, finish } = await askWithRetries(ctx, look, facts)
     await recordLook(ctx, route)
+    // The only failure that an answer can come with is a missing finish reason.
     /** @type {ModelNote[]} */
     const notes = finish?.failure ? [{ code: 'MAY_BE_CUT_OFF' }] : []
     return { answer, notes, ...(usage && { usage }) }
   } catch (error) {
     if (look.signal?.aborted) throw new Failure('ABORTED', {})
+    // A cut-off answer shows that the route works.
     if (error instanceof Failure) await recordLook(ctx, route, error.code === 'TRUNCATED' ? undefined : error)
     throw error
   }
 }
 
-/** @param {Context} ctx @param {Look} look @param {import('../host/trace.js').Facts} facts */
+/**
+ * Sends the request until it is answered: again at once with other settings if those were refused, and after a
+ * back-off if the failure can pass.
+ * @param {Context} ctx
+ * @param {Look} look
+ * @param {import('../host/trace.js').Facts} facts
+ */
 async function askWithRetries(ctx, look, facts) {
   const { route, signal } = look
   const { target, seconds } = targetOf(ctx, route)
@@ -66,7 +74,7 @@ async function askWithRetries(ctx, look, facts) {
       throw new Failure('MISSING_CREDENTIAL', target)
     }
     const failure = classify(reply, target, (await routeKey(ctx, route.provider))?.value)
-    const next = failure.code === 'REJECTED' && retuned(route, tuning, failure.values.said)
+    const next = failure.code === 'REJECTED' && tuningAfterRefusal(route, tuning, failure.values.said)
     if (next) {
       tuning = next
       continue
@@ -90,7 +98,8 @@ function targetOf(ctx, { provider, id }) {
   const local = url !== null && !isPublic(url.hostname, [])
   const isSlow = local || streamIdleTimeoutMs >= SLOW_SECONDS * 1000
   const { timeout } = readChoices(ctx)
-  const seconds = timeout > 0 ? Math.min(timeout, MAX_SECONDS) : isSlow ? SLOW_SECONDS : USUAL_SECONDS
+  const defaultSeconds = isSlow ? SLOW_SECONDS : USUAL_SECONDS
+  const seconds = timeout > 0 ? Math.min(timeout, MAX_SECONDS) : defaultSeconds
   return { target: { provider, model: id, ...(url && { address: url.origin, local }) }, seconds }
 }
 

@@ -1,16 +1,59 @@
 // Reads a vision model's reply: the answer without reasoning and control tokens, and a structured answer's fields.
 
-/** A leading block, closed or not. Some chat templates open it themselves, so that only its closing line is sent. */
-const REASONING = /^\s*[<◁]think[>▷].*?([<◁]\/think[>▷]|$)|^((?!<think>|```).)*?\n<\/think>\n/s
-/** GLM and Qwen put these round a short answer or a position. */
-const BOX_TOKEN = /<\|(begin_of_box|end_of_box|box_start|box_end)\|>/g
-/** Elsewhere than at the end, such a token is likelier to be text that the image shows. */
-const END_TOKENS = /(\s*(<\|\w+\|>|<｜[\w▁]+｜>|<end_of_turn>))+$/
+/** The marks that open and close reasoning, by the families of model that write them. */
+const REASONING_MARKS = [
+  ['<think>', '</think>'], // Qwen, GLM, DeepSeek and most others
+  ['<thinking>', '</thinking>'],
+  ['<thought>', '</thought>'], // Gemini and Gemma, through Google's API
+  ['<|channel>thought', '<channel|>'], // Gemma
+  ['<|channel|>analysis<|message|>', '<|channel|>final<|message|>'], // OpenAI's open models
+  ['<|begin_of_thought|>', '<|end_of_thought|>'],
+  ['◁think▷', '◁/think▷'], // Kimi
+  ['[THINK]', '[/THINK]'], // Mistral
+]
+/** A token such as <|im_end|>, DeepSeek's <｜end▁of▁sentence｜>, Gemma's <turn|>, or an end mark without bars. */
+const TOKEN = String.raw`<\|?\w+\|>|<｜[\w▁]+｜>|<end_of_turn>|<end_of_utterance>|<eos>|</s>`
+/** Not one that starts a sentence, or another speaker's turn: the image shows those. */
+const LEADING_TOKENS = new RegExp(String.raw`^(<\|im_start\|>assistant\s|(${TOKEN})(?! |user|system))+`)
+/** Not one that completes a sentence, as in "It reads: <|im_end|>". */
+const TRAILING_TOKENS = new RegExp(String.raw`(?<![a-z:] )((${TOKEN})\s*)+$`)
+/** The signs of transcribed markup: a line that starts with a token, or the HTML tag that </s> closes. */
+const TRANSCRIPT = new RegExp(`^(${TOKEN})|<s>`, 'm')
+/** GLM and Qwen put these round a short answer or a position. Code in backticks is matched only to be skipped. */
+const BOX =
+  /(`[^`]*`)|<\|(?:begin_of_box|box_start|object_ref_start)\|>(.*?)<\|(?:end_of_box|box_end|object_ref_end)\|>/gs
+const ANSWER_TAGS = /^<answer>\s*(.*?)\s*<\/answer>$/s
 
-/** @param {string} text all that the model wrote */
+/**
+ * Separates the answer from the model's reasoning and control tokens.
+ * An image can show such marks too, so they are removed only from the places where a model writes them.
+ * @param {string} text all that the model wrote
+ */
 export function answerIn(text) {
-  const spoken = text.replace(REASONING, '').replace(BOX_TOKEN, '').trim().replace(END_TOKENS, '')
-  return { answer: spoken.replace(/^<answer>\s*(.*?)\s*<\/answer>$/s, '$1'), thought: REASONING.test(text) }
+  const spoken = afterReasoning(text.trim())
+  const unboxed = spoken.replace(BOX, (_, code, boxed) => code ?? boxed)
+  const inner = unboxed.replace(LEADING_TOKENS, '').replace(TRAILING_TOKENS, '').trim()
+  const answer = TRANSCRIPT.test(inner) ? unboxed : inner
+  return { answer: answer.replace(ANSWER_TAGS, '$1'), thought: spoken !== text.trim() }
+}
+
+/**
+ * The text after any leading blocks of reasoning.
+ * @param {string} text
+ * @returns {string}
+ */
+function afterReasoning(text) {
+  for (const [open, close] of REASONING_MARKS) {
+    if (!text.startsWith(open)) continue
+    const end = text.indexOf(close)
+    if (end >= 0) return afterReasoning(text.slice(end + close.length).trim())
+    // The model never got to its answer, unless this is a sentence about the mark: "<think> is the first word."
+    return text.startsWith(`${open} `) ? text : ''
+  }
+  // Some chat templates open the block themselves, so that only its closing line is sent.
+  const [before, ...after] = text.split('\n</think>\n')
+  const isQuoted = before.includes('<think>') || before.includes('```')
+  return after.length === 0 || isQuoted ? text : after.join('\n</think>\n').trim()
 }
 
 /**
@@ -33,12 +76,17 @@ export function parseReading(answer, questions = 0) {
   }
 }
 
-/** @param {string} text JSON, perhaps with prose round it, trailing commas, or raw line breaks in its strings */
+/**
+ * Parses JSON that may have prose round it, trailing commas, or raw line breaks in its strings.
+ * @param {string} text
+ */
 function objectIn(text) {
+  const stringOrTrailingComma = /"(?:[^"\\]|\\.)*"|,(?=\s*[}\]])/gs
   const repaired = text
     .slice(text.indexOf('{'), text.lastIndexOf('}') + 1)
-    .replace(/("(?:[^"\\]|\\.)*")|,(?=\s*[}\]])/gs, (_, string = '') => string)
-    .replace(/"(?:[^"\\]|\\.)*"/gs, (string) => string.replace(/\r?\n/g, '\\n').replaceAll('\t', '\\t'))
+    .replace(stringOrTrailingComma, (match) =>
+      match === ',' ? '' : match.replace(/\r?\n/g, '\\n').replaceAll('\t', '\\t'),
+    )
   try {
     return JSON.parse(repaired)
   } catch {
@@ -46,7 +94,10 @@ function objectIn(text) {
   }
 }
 
-/** @param {unknown} value a list, one value in place of a list, or nothing */
+/**
+ * The texts in a list. One value, or none, may stand in place of the list.
+ * @param {unknown} value
+ */
 function itemsOf(value) {
   return [value ?? []].flat().map(asText)
 }

@@ -1,7 +1,8 @@
 // Routes seldom declare that their model must reason, or how little it can write, so we learn it from a refusal.
 
 const ABOUT_REASONING = /reasoning|thinking|思考/i
-const ABOUT_OUTPUT = /max(imum)?[ _]?(completion|output|new)?[ _]?tokens|output (token|limit)|in the completion/i
+/** The limit's names in providers' APIs, such as max_tokens and maxOutputTokens, and in their prose. */
+const ABOUT_OUTPUT = /max(imum)?[ _-]?(completion|output|new)?[ _-]?tokens|output (token|limit)|in the completion/i
 const LOWER_CAP = 1024
 
 /** The effort that each model last accepted. A lower cap is not cached: one large input may have been its cause. */
@@ -29,7 +30,7 @@ export function rememberTuning(route, accepted) {
  * @param {ModelInfo} route
  * @param {Tuning} refused
  */
-export function retuned(route, refused, message = '') {
+export function tuningAfterRefusal(route, refused, message = '') {
   if (ABOUT_OUTPUT.test(message) && refused.maxTokens > LOWER_CAP) return { ...refused, maxTokens: LOWER_CAP }
   if (!ABOUT_REASONING.test(message.replaceAll(route.id, ''))) return undefined
   // Leaving the effort out would not help: for most providers DSH then sends "off" too.
