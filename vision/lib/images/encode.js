@@ -2,12 +2,13 @@
 
 import { Failure } from '../host/failure.js'
 
+const PNG_COMPRESSION = 3 // on a screenshot, half the time of the default for 2% more bytes
 const JPEG_QUALITIES = [92, 80, 60, 35, 15, 5]
 
-/** @param {import('sharp').Sharp} image @param {Source} madeFrom @param {number} maxBytes @returns {Promise<Encoded>} */
-export async function encode(image, madeFrom, maxBytes) {
-  if (madeFrom.format !== 'jpeg') {
-    const data = await image.clone().png().toBuffer()
+/** @param {import('sharp').Sharp} image @param {Source} source @param {number} maxBytes @returns {Promise<Encoded>} */
+export async function encode(image, source, maxBytes) {
+  if (source.format !== 'jpeg') {
+    const data = await image.clone().png({ compressionLevel: PNG_COMPRESSION }).toBuffer()
     if (data.length <= maxBytes) return { data, mediaType: 'image/png' }
   }
   for (const quality of JPEG_QUALITIES) {
@@ -15,5 +16,5 @@ export async function encode(image, madeFrom, maxBytes) {
     const data = await image.clone().flatten({ background: '#fff' }).jpeg({ quality, chromaSubsampling }).toBuffer()
     if (data.length <= maxBytes) return { data, mediaType: 'image/jpeg' }
   }
-  throw new Failure('TOO_LARGE', { cause: 'BUDGET', label: madeFrom.label, limit: Math.floor(maxBytes) })
+  throw new Failure('TOO_LARGE', { cause: 'BUDGET', label: source.label, limit: Math.floor(maxBytes) })
 }

@@ -14,12 +14,22 @@ const MODULES = readdirSync(FOLDER)
   .filter((name) => name.endsWith('.js'))
   .map((name) => [`measure:/${name}`, readFileSync(new URL(name, FOLDER), 'utf8')])
 const PROGRAM = `
-  const { parentPort, workerData: { modules, name, args } } = process.getBuiltinModule('node:worker_threads')
+  const { parentPort, workerData: modules } = process.getBuiltinModule('node:worker_threads')
   process.getBuiltinModule('node:module').registerHooks({
     resolve: (specifier) => ({ url: new URL(specifier, 'measure:/').href, shortCircuit: true }),
     load: (url) => ({ format: 'module', source: new Map(modules).get(url), shortCircuit: true }),
   })
-  import('./index.js').then((measure) => parentPort.postMessage(measure[name](...args)))`
+  import('./index.js').then((measure) => {
+    parentPort.on('message', ({ name, args }) => parentPort.postMessage(measure[name](...args)))
+  })`
+const IDLE_MS = 30_000
+
+/**
+ * Workers that wait for another job, each with the timer that ends it.
+ * Measures come in runs, and starting a worker and compiling its code costs more than most comparisons.
+ * @type {Map<Worker, NodeJS.Timeout>}
+ */
+const idle = new Map()
 
 /**
  * Calls one of measure's functions on the pixels of these pictures.
@@ -32,17 +42,36 @@ const PROGRAM = `
  */
 export async function inWorker(name, { pictures, background: { shade } }, region, signal) {
   const bitmaps = pictures.map(({ width, height, data }) => ({ width, height, data }))
-  const args = [...bitmaps, { region, background: [shade, shade, shade] }]
-  const worker = new Worker(PROGRAM, {
-    eval: true,
-    execArgv: [],
-    workerData: { modules: MODULES, name, args },
-  })
+  const worker = takeWorker()
   try {
-    return (await once(worker, 'message', { signal }))[0]
-  } finally {
-    void worker.terminate()
+    worker.postMessage({ name, args: [...bitmaps, { region, background: [shade, shade, shade] }] })
+    const [result] = await once(worker, 'message', { signal })
+    worker.unref()
+    idle.set(worker, setTimeout(endWorker, IDLE_MS, worker).unref())
+    return result
+  } catch (error) {
+    endWorker(worker)
+    throw error
   }
+}
+
+/** An idle worker, or else a new one. */
+function takeWorker() {
+  const [worker] = idle.keys()
+  if (!worker) {
+    // An error that came just after a cancel would have no listener, and would end DSH.
+    return new Worker(PROGRAM, { eval: true, execArgv: [], workerData: MODULES }).on('error', () => {})
+  }
+  clearTimeout(idle.get(worker))
+  idle.delete(worker)
+  worker.ref()
+  return worker
+}
+
+/** @param {Worker} worker */
+function endWorker(worker) {
+  idle.delete(worker)
+  void worker.terminate()
 }
 
 /**
