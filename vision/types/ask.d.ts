@@ -29,7 +29,13 @@ interface Wire {
 }
 
 /** How one request ended. `answer` is without the model's reasoning; `thought` says whether there was any. */
-type ModelReply = { answer: string; thought: boolean; finish?: Finish; usage?: Usage; wire: Wire }
+interface ModelReply {
+  answer: string
+  thought: boolean
+  finish?: Finish
+  usage?: Usage
+  wire: Wire
+}
 
 /** The values of a failed request to a vision model. */
 interface RequestFailure {
@@ -65,7 +71,6 @@ interface ModelFailures extends Record<PlainRequestCode, RequestFailure> {
 }
 type PlainRequestCode =
   'INVALID_CREDENTIAL' | 'AUTH' | 'FORBIDDEN' | 'QUOTA' | 'RATE_LIMIT' | 'SERVER' | 'EMPTY_RESPONSE'
-type ModelFailure = { [Code in keyof ModelFailures]: { code: Code; values: ModelFailures[Code] } }[keyof ModelFailures]
 
 /** The stream ended with no finish reason. */
 type ModelNote = { code: 'MAY_BE_CUT_OFF' }
@@ -80,7 +85,13 @@ interface TestLook extends Route {
 }
 
 /** What describe mode stores for an image. */
-type StoredDescription = { text: string; cutOff: boolean; mayBeCutOff?: boolean }
+interface StoredDescription {
+  text: string
+  /** The model reached its output limit. */
+  cutOff: boolean
+  /** The stream ended with no finish reason. */
+  mayBeCutOff?: boolean
+}
 
 interface Chunk {
   usage?: Usage & { cacheReadTokens?: number; cacheWriteTokens?: number }

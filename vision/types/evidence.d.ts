@@ -74,8 +74,8 @@ type Note =
   | { code: 'FIRST_FRAME' | 'FIRST_PAGE'; label: string; count?: number }
   | { code: 'NOT_DRAWN'; label: string; parts: SvgPart[] }
   | { code: 'FLATTENED'; label: string; colour: string }
-  /** With `zoomed`, `from` is the size of the region. `named` is the size that a zoom's region is given in. */
-  | { code: 'SCALED'; label: string; zoomed: boolean; from: Size; to: Size; named: Size }
+  /** With `zoomed`, `from` is the size of the region. `nominal` is the size that a zoom's region is given in. */
+  | { code: 'SCALED'; label: string; zoomed: boolean; from: Size; to: Size; nominal: Size }
   | { code: 'ENLARGED'; label: string; from: Size; to: Size }
   | { code: 'TILED'; label: string; count: number; vertical: boolean }
   | { code: 'PADDED'; label: string; side: number }
@@ -83,15 +83,15 @@ type Note =
   | { code: 'CLIPPED' | 'SAME_PART'; label: string; size: Size; box: Box }
   /** The region's content was not found in this image, so the same position was cut. */
   | { code: 'SAME_POSITION'; label: string; size: Size; box: Box }
-  /** The measurement is in the pointer's pixels (`named`). `shifts` gives each shift again in the pasted ones. */
-  | { code: 'MEASURED_AS_PASTED'; label: string; pasted: Size; named: Size; shifts: { number: number; by: Offset }[] }
+  /** The measurement is in the pointer's pixels (`nominal`). `shifts` gives each shift again in the pasted ones. */
+  | { code: 'MEASURED_AS_PASTED'; label: string; pasted: Size; nominal: Size; shifts: { number: number; by: Offset }[] }
   /** The vision model got the close-ups of the first `count` differences. */
   | { code: 'CLOSE_UPS'; count: number; total: number }
 
 /** Embedded HTML; colours given by var() or oklch(); linked and WebP images. */
 type SvgPart = 'html' | 'colours' | 'images'
 
-/** An image of the conversation that a call could have named. */
+/** The conversation's images, which a call could have named. `known` may be cut short; `total` counts all. */
 interface KnownImages {
   /** The latest last. */
   known: (Size & { id: string })[]

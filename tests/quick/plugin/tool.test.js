@@ -12,7 +12,7 @@ import { layout } from '../../../vision/lib/images/geometry.js'
 import { queued } from '../../../vision/lib/images/sharp.js'
 import { promptFor } from '../../../vision/lib/model/prompt.js'
 import { readArguments } from '../../../vision/lib/tool/arguments.js'
-import { worded } from '../../../vision/lib/tool/sentences.js'
+import { evidenceInWords } from '../../../vision/lib/tool/sentences.js'
 
 const NOTHING = { format: 2, task: 'look', images: [], questions: [], model: '', answer: '', notes: [] }
 
@@ -37,14 +37,14 @@ test('an argument that cannot be honoured is refused', () => {
     ),
   ]
   for (const [args, advice] of refusals) {
-    const isWorded = (failure) => advice.test(worded({}, { ...NOTHING, failure }).answer)
+    const isWorded = (failure) => advice.test(evidenceInWords({}, { ...NOTHING, failure }).answer)
     assert.throws(() => readArguments({ image_path: 'a', ...args }), isWorded)
   }
 })
 
 test('a list inside one answer is not taken for the next answers', () => {
   const reading = { summary: '', answers: ['Steps:\n1. Open\n2. Save', 'Blue'], text: '', uncertainties: [] }
-  assert.deepEqual(worded({}, { ...NOTHING, reading }).answer.match(/^\d\. .*/gm), ['1. Steps:', '2. Blue'])
+  assert.deepEqual(evidenceInWords({}, { ...NOTHING, reading }).answer.match(/^\d\. .*/gm), ['1. Steps:', '2. Blue'])
 })
 
 // These literals are what 0.1.0 and 0.2.0 stored. They never change.
@@ -134,6 +134,17 @@ async function removedBuild(measure) {
 test('measure runs after an upgrade has removed its folder', async () => {
   const { inWorker } = await removedBuild()
   assert.equal((await inWorker('compare', DECODED, undefined, new AbortController().signal)).verdict, 'identical')
+})
+
+test('a worker serves the next measure too, but never two at once, and not after an error', async () => {
+  const counting = `export const MAX_PIXELS = 1; let calls = 0
+    export function compare({ width }) { if (!width) throw new Error('no picture'); return ++calls }`
+  const { inWorker } = await removedBuild(counting)
+  const count = (decoded = DECODED) => inWorker('compare', decoded, undefined, new AbortController().signal)
+  assert.equal(await count(), 1)
+  await assert.rejects(count({ ...DECODED, pictures: [{}] }), /no picture/)
+  assert.equal(await count(), 1)
+  assert.deepEqual(await Promise.all([count(), count()]), [2, 1])
 })
 
 test('a cancel ends a measure that would never end', async () => {

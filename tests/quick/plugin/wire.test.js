@@ -2,7 +2,7 @@ import assert from 'node:assert/strict'
 import { once } from 'node:events'
 import { createServer } from 'node:http'
 import { test } from 'node:test'
-import { watched } from '../../../vision/lib/model/wire.js'
+import { observeRequests } from '../../../vision/lib/model/wire.js'
 
 test('requests that overlap each hear only their own reply, with Retry-After as seconds or as a date', async (t) => {
   const server = createServer(({ url, headers }, response) => {
@@ -12,7 +12,7 @@ test('requests that overlap each hear only their own reply, with Retry-After as 
   await once(server, 'listening')
   const get = (status, wait) =>
     fetch(`http://127.0.0.1:${server.address().port}/${status}`, { headers: { wait, 'x-api-key': `key-${status}` } })
-  const heard = (status, wait) => watched((wire) => get(status, wait).then(() => wire))
+  const heard = (status, wait) => observeRequests((wire) => get(status, wait).then(() => wire))
 
   const inAnHour = new Date(Date.now() + 3_600_000).toUTCString()
   const [first, second] = await Promise.all([heard(429, '1.5'), heard(503, inAnHour), get(500, '9')])

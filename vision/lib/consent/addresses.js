@@ -9,13 +9,18 @@ const isReserved = within(`
 const isAssigned = within('0.0.0.0/0 2000::/3')
 const isLoopbackAddress = within('127.0.0.0/8 0.0.0.0/32 ::/127')
 const isFakeIp = within('198.18.0.0/15') // the DNS of proxies such as Clash gives these for every site
+/** A name with no dot, or under a domain that is kept for private networks. */
 const LOCAL_NAME = /^[^.]*$|\.(localhost|local|lan|internal|home\.arpa)$/
 
-/** @param {string} host a URL's hostname @param {string[]} answers the addresses that DNS gave for it */
-export function isPublic(host, answers) {
-  const name = bare(host)
+/**
+ * Whether a URL's hostname is public, and so is each address that DNS gave for it.
+ * @param {string} hostname
+ * @param {string[]} addresses
+ */
+export function isPublic(hostname, addresses) {
+  const name = bare(hostname)
   if (isIP(name)) return isAssigned(name) && !isReserved(name)
-  return !LOCAL_NAME.test(name) && answers.every((each) => (isAssigned(each) && !isReserved(each)) || isFakeIp(each))
+  return !LOCAL_NAME.test(name) && addresses.every((each) => (isAssigned(each) && !isReserved(each)) || isFakeIp(each))
 }
 
 /** @param {string} host a URL's hostname */
@@ -29,7 +34,10 @@ export function proxies() {
   return Object.entries(process.env).flatMap(([name, value]) => (value && /^https?_proxy$/i.test(name) ? [value] : []))
 }
 
-/** @param {string} host @returns {string} without an IPv6 address's brackets, or a name's final dot */
+/**
+ * A hostname without an IPv6 address's brackets, or a name's final dot.
+ * @param {string} host
+ */
 function bare(host) {
   return host.replace(/^\[|\]$|\.+$/g, '')
 }

@@ -5,7 +5,10 @@ import { readChoices } from '../host/choices.js'
 import { logOf } from '../host/conversation.js'
 import { Failure } from '../host/failure.js'
 
-/** @type {WeakMap<Execution, string[]>} What the user has approved during a call, so that it asks only once. */
+/**
+ * What the user has approved during a call, so that it asks only once.
+ * @type {WeakMap<Execution, string[]>}
+ */
 const approved = new WeakMap()
 
 /**
@@ -23,7 +26,12 @@ export async function allowRoute(ctx, exec, { provider, id: model }) {
   await requireApproval(ctx, exec, question, { cause: 'PROVIDER', provider, model })
 }
 
-/** @param {Context} ctx @param {Execution} exec @param {URL} url one that is not public */
+/**
+ * Throws unless the user wrote this private address, or approves it now.
+ * @param {Context} ctx
+ * @param {Execution} exec
+ * @param {URL} url
+ */
 export async function allowAddress(ctx, exec, url) {
   if (namesOrigin(userWords(ctx, exec.agent?.session), url)) return
   const shown = `${url.origin}${url.pathname.slice(0, 200)}`
@@ -34,7 +42,13 @@ export async function allowAddress(ctx, exec, url) {
   await requireApproval(ctx, exec, question, { cause: 'ADDRESS', target: url.origin })
 }
 
-/** @param {Context} ctx @param {Execution} exec @param {string} path @param {string} cwd */
+/**
+ * Throws if the path is on another computer that the user has neither named nor approved.
+ * @param {Context} ctx
+ * @param {Execution} exec
+ * @param {string} path
+ * @param {string} cwd
+ */
 export async function allowWindowsPath(ctx, exec, path, cwd) {
   const computer = computerOf(win32.resolve(cwd, path))
   if (!computer || computer === computerOf(cwd)) return
@@ -47,7 +61,10 @@ export async function allowWindowsPath(ctx, exec, path, cwd) {
   await requireApproval(ctx, exec, question, { cause: 'COMPUTER', target: computer })
 }
 
-/** @param {string} path @returns {string | undefined} the host of a UNC path; undefined for a path on a drive */
+/**
+ * The computer in \\nas\share or \\?\UNC\nas\share. Undefined for a path on a drive, also as \\?\C:\.
+ * @param {string} path
+ */
 function computerOf(path) {
   return /^\\\\(?![?.]\\[a-z]:)(?:[?.]\\UNC\\)?([^\\]+)/i.exec(path)?.[1]?.toLowerCase()
 }
@@ -87,7 +104,9 @@ export function namesOrigin(words, url) {
   if (/^localhost$|[.:]/.test(url.host)) spellings.push(url.host)
   const anySpelling = spellings.map((each) => each.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')).join('|')
   const withoutLogins = words.replace(/\/\/[\w.:%~!$&*+=-]*@/g, '//')
-  return new RegExp(`(?<![\\w@/-]|\\w\\.)(${anySpelling})(?![\\w@-]|[.:]\\w)`, 'i').test(withoutLogins)
+  const notAfterMore = String.raw`(?<![\w@/-]|\w\.)` // such as a subdomain or a path
+  const notBeforeMore = String.raw`(?![\w@-]|[.:]\w)` // such as a further domain or another port
+  return new RegExp(`${notAfterMore}(${anySpelling})${notBeforeMore}`, 'i').test(withoutLogins)
 }
 
 /**

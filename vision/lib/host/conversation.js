@@ -2,7 +2,11 @@
 
 import { storedCall } from './formats.js'
 
-/** @param {Block[] | undefined} blocks @returns {ImageRef[]} */
+/**
+ * The images in a message's blocks, with those inside tool results.
+ * @param {Block[] | undefined} blocks
+ * @returns {ImageRef[]}
+ */
 export function imagesIn(blocks) {
   if (!Array.isArray(blocks)) return []
   return blocks.flatMap((block) =>
@@ -15,7 +19,10 @@ export function attached(ref) {
   return { id: ref.attachmentId, label: ref.name ?? ref.attachmentId.slice(0, 15), ref }
 }
 
-/** @param {Session} session */
+/**
+ * A conversation's whole log, under the name that this release of DSH gives it.
+ * @param {Session} session
+ */
 export function logOf(session) {
   return (
     session.snapshotEvents?.() ?? session.events ?? session.deriveMessages().map((data) => ({ type: 'message', data }))
@@ -42,7 +49,11 @@ export function conversationImages(ctx, session) {
   return [...byId.values()]
 }
 
-/** @param {Session | undefined} session @param {{id: string}[]} images */
+/**
+ * The earlier calls of the tool that were about any of these images.
+ * @param {Session | undefined} session
+ * @param {{id: string}[]} images
+ */
 export function earlierCalls(session, images) {
   const calls = (session ? logOf(session) : []).flatMap(({ data }) => storedCall({ meta: data?.meta }) ?? [])
   return calls.filter((call) => call.images.some((image) => images.some(({ id }) => id === image.id)))

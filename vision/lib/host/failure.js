@@ -10,7 +10,12 @@ export class Failure extends Error {
   }
 }
 
-/** @param {unknown} error @param {AbortSignal} [signal] @returns {FailureData} whatever was thrown, ready to store */
+/**
+ * Turns whatever was thrown into a failure that can be stored.
+ * @param {unknown} error
+ * @param {AbortSignal} [signal]
+ * @returns {FailureData}
+ */
 export function failureData(error, signal) {
   if (signal?.aborted) return { code: 'ABORTED', values: {} }
   if (error instanceof Failure) return { code: error.code, values: error.values }

@@ -1,4 +1,11 @@
-/** @template {object} T @param {T} service @returns {T} the service itself, where the context gives a proxy of it */
+// Wraps the methods of DSH's services.
+
+/**
+ * The service itself. DSH's context hands out a proxy of it, and a method must be wrapped on the original.
+ * @template {object} T
+ * @param {T} service
+ * @returns {T}
+ */
 export function behindProxy(service) {
   return /** @type {T} */ (Reflect.get(service, Symbol.for('cordis.original'))) ?? service
 }

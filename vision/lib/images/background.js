@@ -1,9 +1,10 @@
-// Chooses what to put behind transparent pixels. Providers drop the alpha channel, which can leave white on white.
+// Chooses the grey to put behind transparent pixels. Providers drop the alpha channel, which can leave white on white.
 
 const SHADES = [255, 0, 128, 192] // in order of preference
 const SAMPLE_SIDE = 512
-const STROKE_PX = 3 // in the sample
-const LEAST_CONTRAST = 48
+/** In the sample, a pixel with transparency this near on both sides is part of a letter or a line. */
+const STROKE_PX = 3
+const MIN_CONTRAST = 48
 /** Little is lost if a card's edge merges with the background. A word that merges with it is gone. */
 const EDGE_WEIGHT = 0.01
 
@@ -12,35 +13,58 @@ export function openPart({ source, box: [left, top, width, height] }) {
   return source.open().extract({ left, top, width, height })
 }
 
-/** @param {Part[]} parts @returns {Promise<Background>} the grey that hides least of these parts */
+/**
+ * The grey that hides least of these parts, and a note for each part that is transparent.
+ * @param {Part[]} parts
+ * @returns {Promise<Background>}
+ */
 export async function backgroundFor(parts) {
-  const ink = new Float64Array(256)
+  const outlines = new Float64Array(256)
   const labels = []
   for (const part of parts.filter(({ source }) => source.hasAlpha)) {
     const [width, height] = part.box.slice(2).map((length) => Math.min(length, SAMPLE_SIDE))
     const sample = openPart(part).resize(width, height, { fit: 'fill', kernel: 'nearest' })
-    const pixels = await sample.ensureAlpha().raw({ depth: 'uchar' }).toBuffer()
-    if (!pixels.some((value, index) => index % 4 === 3 && value < 254)) continue
+    const rgba = await sample.ensureAlpha().raw({ depth: 'uchar' }).toBuffer()
+    if (isOpaque(rgba)) continue
     labels.push(part.source.label)
-    addOutlines(ink, pixels, width)
+    addOutlines(outlines, rgba, width)
   }
-  const hidden = SHADES.map((shade) =>
-    ink.reduce((sum, amount, other) => (Math.abs(other - shade) < LEAST_CONTRAST ? sum + amount : sum), 0),
-  )
+  const hidden = SHADES.map((shade) => hiddenBy(shade, outlines))
   const shade = SHADES[hidden.indexOf(Math.min(...hidden))]
   const colour = `#${shade.toString(16).padStart(2, '0').repeat(3)}`
   return { shade, colour, notes: labels.map((label) => ({ code: 'FLATTENED', label, colour })) }
 }
 
-/** @param {Float64Array} ink how much of each shade borders on transparency @param {Buffer} pixels @param {number} width */
-function addOutlines(ink, pixels, width) {
-  for (const step of [4 * STROKE_PX, 4 * STROKE_PX * width]) {
-    for (let at = 0; at < pixels.length; at += 4) {
-      const alpha = pixels[at + 3]
-      const [before, after] = [pixels[at + 3 - step] ?? alpha, pixels[at + 3 + step] ?? alpha]
-      const stroke = Math.max(0, alpha - Math.max(before, after))
-      const edge = Math.max(0, alpha - Math.min(before, after))
-      ink[Math.round(0.3 * pixels[at] + 0.59 * pixels[at + 1] + 0.11 * pixels[at + 2])] += stroke + EDGE_WEIGHT * edge
+/** @param {Buffer} rgba */
+function isOpaque(rgba) {
+  for (let at = 3; at < rgba.length; at += 4) if (rgba[at] < 254) return false
+  return true
+}
+
+/**
+ * Adds the pixels that border on transparency to a histogram of brightness. Only those can merge with a background.
+ * @param {Float64Array} outlines
+ * @param {Buffer} rgba
+ * @param {number} width
+ */
+function addOutlines(outlines, rgba, width) {
+  const across = 4 * STROKE_PX
+  const down = across * width
+  for (const step of [across, down]) {
+    for (let at = 0; at < rgba.length; at += 4) {
+      const alpha = rgba[at + 3]
+      const before = rgba[at + 3 - step] ?? alpha
+      const after = rgba[at + 3 + step] ?? alpha
+      const stroke = Math.max(0, alpha - Math.max(before, after)) // clear on both sides
+      const edge = Math.max(0, alpha - Math.min(before, after)) // clear on one side at least
+      const brightness = Math.round(0.3 * rgba[at] + 0.59 * rgba[at + 1] + 0.11 * rgba[at + 2])
+      outlines[brightness] += stroke + EDGE_WEIGHT * edge
     }
   }
+}
+
+/** @param {number} shade @param {Float64Array} outlines */
+function hiddenBy(shade, outlines) {
+  const tooSimilar = outlines.filter((_, brightness) => Math.abs(brightness - shade) < MIN_CONTRAST)
+  return tooSimilar.reduce((sum, amount) => sum + amount, 0)
 }

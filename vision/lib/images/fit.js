@@ -6,14 +6,18 @@ import { backgroundFor, openPart } from './background.js'
 import { routeBudget } from './budget.js'
 import { bestCopy } from './decode.js'
 import { encode } from './encode.js'
-import { enlargement, layout, MAX_TILES, wholePart } from './geometry.js'
+import { layout, MAX_TILES, wantedSize, wholePart } from './geometry.js'
 import { withoutMetadata } from './metadata.js'
 import { hostSharp, withPixels } from './sharp.js'
 
 export const MAX_IMAGES = 20
 export const MIN_SIDE = 32 // Ollama's qwen3-vl has failed on less
 
-/** @param {Context} ctx @param {{ref: ImageRef, route: ModelInfo, signal?: AbortSignal}} wanted */
+/**
+ * Fits one of the conversation's own images, whole.
+ * @param {Context} ctx
+ * @param {{ref: ImageRef, route: ModelInfo, signal?: AbortSignal}} wanted
+ */
 export async function fitAttached(ctx, { ref, route, signal }) {
   return (await fit(ctx, [wholePart(await bestCopy(ctx, attached(ref)))], route, signal)).images
 }
@@ -27,26 +31,27 @@ export async function fitAttached(ctx, { ref, route, signal }) {
  */
 export async function fit(ctx, parts, route, signal) {
   const budget = routeBudget(ctx, route)
-  const layouts = shareTiles(parts, budget)
+  const layouts = layoutsFor(parts, budget)
   const maxBytes = Math.min(budget.imageBytes, budget.requestBytes / layouts.flatMap(({ tiles }) => tiles).length)
   const images = /** @type {ImageRef[][]} */ ([])
   const notes = /** @type {Note[]} */ ([])
   for (const [index, part] of parts.entries()) {
     await withPixels(ctx, part.source, signal, async () => {
       const background = await backgroundFor([part])
-      images.push(await store(ctx, part, layouts[index], { background: background.colour, maxBytes }))
+      images.push(await storeTiles(ctx, part, layouts[index], { background: background.colour, maxBytes }))
       notes.push(...part.source.notes, ...background.notes, ...notesOn(part, layouts[index]))
     })
   }
   return { images, notes }
 }
 
-/** @param {Part[]} parts @param {Budget} budget */
-function shareTiles(parts, { fits }) {
-  const wanted = parts.map(({ box: [, , width, height], zoomed }) => {
-    const factor = zoomed ? enlargement({ width, height }) : 1
-    return { width: width * factor, height: height * factor }
-  })
+/**
+ * Lays out each part. Long images get fewer tiles each when they share a request.
+ * @param {Part[]} parts
+ * @param {Budget} budget
+ */
+function layoutsFor(parts, { fits }) {
+  const wanted = parts.map((part) => wantedSize(part))
   for (let maxTiles = MAX_TILES; maxTiles > 0; maxTiles--) {
     const layouts = wanted.map((size) => layout(size, fits, maxTiles))
     if (layouts.flatMap(({ tiles }) => tiles).length <= MAX_IMAGES) return layouts
@@ -61,8 +66,9 @@ function shareTiles(parts, { fits }) {
  * @param {Layout} layout
  * @param {{background: string, maxBytes: number, minSide?: number}} options
  */
-export async function store(ctx, part, { size, tiles }, { background, maxBytes, minSide = MIN_SIDE }) {
+export async function storeTiles(ctx, part, { size, tiles }, { background, maxBytes, minSide = MIN_SIDE }) {
   const { source } = part
+  // A plain PNG that fits is sent as it is, which saves decoding and encoding it.
   const isUnchanged = !part.zoomed && tiles.length === 1 && size.width === source.width && size.height === source.height
   const isSendable = source.format === 'png' && source.isPlain && !source.hasAlpha && source.notes.length === 0
   if (isUnchanged && isSendable && source.bytes.length <= maxBytes && Math.min(size.width, size.height) >= minSide)
@@ -80,7 +86,11 @@ export async function store(ctx, part, { size, tiles }, { background, maxBytes, 
   return refs
 }
 
-/** @param {Context} ctx @param {Encoded} image */
+/**
+ * DSH's refusal of a damaged image is passed on, for `withPixels` to report. Any other is the disk's fault.
+ * @param {Context} ctx
+ * @param {Encoded} image
+ */
 function save(ctx, image) {
   return ctx.attachments.saveImage(image).catch((error) => {
     throw error.code === 'INVALID_IMAGE' ? error : new Failure('NOT_STORED', { detail: messageOf(error) })
@@ -88,9 +98,10 @@ function save(ctx, image) {
 }
 
 /** @param {Part} part @param {Layout} layout @returns {Generator<Note>} */
-function* notesOn({ source: { label, named }, box: [, , width, height], zoomed }, { size: to, tiles }) {
+function* notesOn({ source: { label, nominal }, box: [, , width, height], zoomed }, { size: to, tiles }) {
   const from = { width, height }
-  if (to.width < width || to.height < height) yield { code: 'SCALED', label, zoomed: Boolean(zoomed), from, to, named }
+  if (to.width < width || to.height < height)
+    yield { code: 'SCALED', label, zoomed: Boolean(zoomed), from, to, nominal }
   if (to.width > width) yield { code: 'ENLARGED', label, from, to }
   if (tiles.length > 1) yield { code: 'TILED', label, count: tiles.length, vertical: height > width }
   if (Math.min(to.width, to.height) < MIN_SIDE) yield { code: 'PADDED', label, side: MIN_SIDE }

@@ -1,50 +1,74 @@
 // Boxes, and how a picture is scaled or cut to fit a budget. Arithmetic only.
+// A source has its own pixels, and nominal ones: those of the size that the chat model was told.
 
-import { heldInside } from '../measure/boxes.js'
+import { heldInside, whole } from '../measure/boxes.js'
 
 export const MAX_TILES = 12
 const TILE_OVERLAP = 100 // so that a line of text is whole in at least one tile
 const SMALLEST_READABLE_SCALE = 0.6
 const WIDEST_UNCUT_RATIO = 2
 export const ENLARGED_SIDE = 1024
-const MOST_ENLARGEMENT = 8
+const MAX_ENLARGEMENT = 8
 
 /** @param {Source} source @returns {Part} */
 export function wholePart(source) {
-  return { source, box: [0, 0, source.width, source.height] }
+  return { source, box: whole(source) }
 }
 
-/** @param {Source} source @param {Box} zoomed in its named pixels @returns {Part} */
+/**
+ * The part of a source that a box in nominal pixels covers.
+ * @param {Source} source
+ * @param {Box} zoomed
+ * @returns {Part}
+ */
 export function zoomedPart(source, zoomed) {
-  return { source, zoomed, box: heldInside(rescaled(zoomed, detailOf(source)), source) }
+  return { source, zoomed, box: heldInside(rescaled(zoomed, pixelRatio(source)), source) }
 }
 
-/** @param {Source} source @param {Box} box in its own pixels */
-export function namedBox(source, box) {
-  return heldInside(rescaled(box, 1 / detailOf(source)), source.named)
+/**
+ * Converts a box from a source's own pixels to nominal ones.
+ * @param {Source} source
+ * @param {Box} box
+ */
+export function nominalBox(source, box) {
+  return heldInside(rescaled(box, 1 / pixelRatio(source)), source.nominal)
 }
 
-/** @param {Source} source @returns {number} its own pixels to one of its named ones, by the long side's finer ratio */
-export function detailOf({ width, height, named }) {
-  return Math.max(width, height) / Math.max(named.width, named.height)
+/**
+ * How many of a source's own pixels make one nominal pixel. The short side would give a coarser figure.
+ * @param {Source} source
+ */
+export function pixelRatio({ width, height, nominal }) {
+  return Math.max(width, height) / Math.max(nominal.width, nominal.height)
 }
 
-/** @param {Box} box @param {number} factor @returns {Box} */
+/**
+ * Scales a box, with each edge at the nearest pixel, so that converting it back and forth does not grow it.
+ * @param {Box} box
+ * @param {number} factor
+ * @returns {Box}
+ */
 export function rescaled([x, y, width, height], factor) {
   const [left, top, right, bottom] = [x, y, x + width, y + height].map((edge) => Math.round(edge * factor))
   return [left, top, Math.max(1, right - left), Math.max(1, bottom - top)]
 }
 
-/** @param {Box} box @param {Size} size @returns {Box | undefined} nothing if the box lies wholly outside */
-export function clipped([x, y, width, height], size) {
-  const [left, top] = [Math.max(0, x), Math.max(0, y)]
-  const [right, bottom] = [Math.min(size.width, x + width), Math.min(size.height, y + height)]
-  return right > left && bottom > top ? [left, top, right - left, bottom - top] : undefined
+/**
+ * The size to show a part at: a zoom is enlarged to at most `side` pixels, and a whole image is left as it is.
+ * @param {Part} part
+ * @returns {Size}
+ */
+export function wantedSize({ box: [, , width, height], zoomed }, side = ENLARGED_SIDE) {
+  const factor = zoomed ? enlargement({ width, height }, side) : 1
+  return { width: width * factor, height: height * factor }
 }
 
-/** @param {Size} size @returns {number} a whole factor, which keeps edges crisp */
+/**
+ * How many times a picture can be enlarged within `side`. It is a whole number, which keeps edges crisp.
+ * @param {Size} size
+ */
 export function enlargement({ width, height }, side = ENLARGED_SIDE) {
-  return Math.max(1, Math.min(MOST_ENLARGEMENT, Math.floor(side / Math.max(width, height))))
+  return Math.max(1, Math.min(MAX_ENLARGEMENT, Math.floor(side / Math.max(width, height))))
 }
 
 /**
@@ -56,12 +80,13 @@ export function enlargement({ width, height }, side = ENLARGED_SIDE) {
  */
 export function layout(wanted, fits, maxTiles) {
   const [short, long] = [Math.min(wanted.width, wanted.height), Math.max(wanted.width, wanted.height)]
-  let best = largest(wanted, fits, 1)
+  let best = largestLayout(wanted, fits, 1)
   if (longSide(best) / long >= SMALLEST_READABLE_SCALE || long / short <= WIDEST_UNCUT_RATIO) return best
   // Any more, and the tiles would be thin strips.
   const most = Math.min(maxTiles, (WIDEST_UNCUT_RATIO * long) / short)
   for (let count = 2; count <= most && longSide(best) < long; count++) {
-    const tried = largest(wanted, fits, count)
+    const tried = largestLayout(wanted, fits, count)
+    // One more tile must gain at least 1%, or reach the full size.
     if (longSide(tried) > longSide(best) * 1.01 || longSide(tried) === long) best = tried
   }
   return best
@@ -70,8 +95,13 @@ export function layout(wanted, fits, maxTiles) {
 /** @param {Layout} layout */
 const longSide = ({ size }) => Math.max(size.width, size.height)
 
-/** @param {Size} wanted @param {Budget['fits']} fits @param {number} count of tiles */
-function largest(wanted, fits, count) {
+/**
+ * The largest scale at which this many tiles each fit.
+ * @param {Size} wanted
+ * @param {Budget['fits']} fits
+ * @param {number} count
+ */
+function largestLayout(wanted, fits, count) {
   // Binary search, since a budget only answers yes or no.
   let [fitting, tooLong] = [1, Math.max(wanted.width, wanted.height) + 1]
   while (tooLong - fitting > 1) {
@@ -82,7 +112,13 @@ function largest(wanted, fits, count) {
   return cut(wanted, fitting, count)
 }
 
-/** @param {Size} wanted @param {number} span of the long side, once scaled @param {number} count @returns {Layout} */
+/**
+ * Scales the long side to `span` pixels, and cuts it into `count` equal tiles that overlap.
+ * @param {Size} wanted
+ * @param {number} span
+ * @param {number} count
+ * @returns {Layout}
+ */
 function cut({ width, height }, span, count) {
   const scale = span / Math.max(width, height)
   const size = { width: Math.max(1, Math.round(width * scale)), height: Math.max(1, Math.round(height * scale)) }

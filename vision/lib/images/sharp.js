@@ -1,40 +1,47 @@
 // Runs work on DSH's own copy of sharp. That uses the four threads that Node also needs for files, so work is queued.
 
 import { createRequire } from 'node:module'
+import { unlessCancelled } from '../host/cancel.js'
 import { Failure, messageOf } from '../host/failure.js'
 
 const SMALL_PIXELS = 4_200_000 // two full HD screenshots
 
-/** @type {Map<string, Promise<unknown>>} */
-const lastJobs = new Map()
+/**
+ * For each queue's name, a promise that its last job has ended. It never rejects.
+ * @type {Map<string, Promise<unknown>>}
+ */
+const queueEnds = new Map()
 
 /** @param {Context} ctx @returns {typeof import('sharp')} */
 export function hostSharp(ctx) {
   return createRequire(ctx.baseUrl)('sharp')
 }
 
-/** @param {Size[]} images */
+/**
+ * Small and large images have separate queues, so that a small one never waits for a large one.
+ * @param {Size[]} images
+ */
 export function sizeClass(images) {
   return images.reduce((sum, { width, height }) => sum + width * height, 0) > SMALL_PIXELS ? 'large' : 'small'
 }
 
 /**
- * Runs work after the earlier jobs of its queue. A cancel frees the caller at once, though sharp cannot be stopped.
+ * Runs work after the earlier jobs of its queue. A cancel frees the caller at once, and skips work that has not begun.
+ * sharp cannot be stopped, so work that has begun holds the queue until it ends.
  * @template T
  * @param {string} queue
  * @param {AbortSignal | undefined} signal
  * @param {() => Promise<T>} work
- * @returns {Promise<T>}
  */
-export function queued(queue, signal, work) {
-  return new Promise((resolve, reject) => {
+export async function queued(queue, signal, work) {
+  const earlierJobs = queueEnds.get(queue) ?? Promise.resolve()
+  const job = earlierJobs.then(() => {
     signal?.throwIfAborted()
-    const cancel = () => reject(signal?.reason)
-    signal?.addEventListener('abort', cancel)
-    const job = Promise.resolve(lastJobs.get(queue)).then(() => (signal?.aborted ? cancel() : work().then(resolve)))
-    const ended = job.catch(reject).then(() => signal?.removeEventListener('abort', cancel))
-    lastJobs.set(queue, ended)
+    return work()
   })
+  const ignore = () => {}
+  queueEnds.set(queue, job.then(ignore, ignore))
+  return unlessCancelled(job, signal)
 }
 
 /**

@@ -1,4 +1,4 @@
-// Words this part's failures for the chat model. It invites another call only where one can help, and names the
+// Words the failures of model/ and consent/ for the chat model. It invites another call only where one can help, and names the
 // `dsh-patcher` command only to users who have it.
 
 import { commandFor, hasCommand, profileName } from '../host/choices.js'
@@ -30,12 +30,19 @@ export function adviceFor(ctx, failure) {
   return `${advice} The image was not judged.${quote}`
 }
 
-/** @param {Context} ctx @param {FailureData} failure @returns {(string | false | undefined)[] | undefined} */
+/**
+ * The sentences that follow "The vision model provider/model". False stands for one that does not apply.
+ * @param {Context} ctx
+ * @param {FailureData} failure
+ * @returns {(string | false | undefined)[] | undefined}
+ */
 function requestAdvice(ctx, { code, values }) {
   const wait = 'retryAfterSeconds' in values ? `${Math.ceil(Number(values.retryAfterSeconds))} s` : 'a minute'
   switch (code) {
     case 'MISSING_CREDENTIAL':
-      return values.cause ? ['needs a DeepSeek account. Ask the user to sign in.'] : ['has no API key.', ENTER_KEY]
+      return values.cause === 'SIGNED_OUT'
+        ? ['needs a DeepSeek account. Ask the user to sign in.']
+        : ['has no API key.', ENTER_KEY]
     case 'INVALID_CREDENTIAL':
       return ['has a malformed API key.', ENTER_KEY]
     case 'AUTH':
@@ -50,7 +57,7 @@ function requestAdvice(ctx, { code, values }) {
       return [`keeps failing on the provider's side. Tell the user; it may work after ${wait}.`]
     case 'UNREACHABLE': {
       const check = values.local ? 'that its server is running' : 'the network'
-      const step = values.cause ? PROXY : `Ask the user to check ${check}, and the route's address.`
+      const step = values.cause === 'PROXY' ? PROXY : `Ask the user to check ${check}, and the route's address.`
       return [`could not be reached (${values.errorCode ?? 'the connection was lost'}).`, step]
     }
     case 'TIMEOUT':
@@ -60,12 +67,13 @@ function requestAdvice(ctx, { code, values }) {
     case 'TRUNCATED': {
       const thinks =
         'It spent them on thinking. Ask the user to pick a model that does not, such as an "instruct" build.'
-      const step = values.cause ? thinks : 'Ask fewer or narrower questions.'
+      const step = values.cause === 'THINKING' ? thinks : 'Ask fewer or narrower questions.'
       return [`was cut off; our limit is ${values.maxTokens} tokens.`, step, values.local && SMALL_CONTEXT]
     }
     case 'REJECTED':
       if (values.cause === 'DSH') return [`was not asked, because DSH refused. Tell the user why.`, howToPick(ctx)]
-      if (values.cause) return ['cannot take this much. Send fewer or smaller images.', values.local && SMALL_CONTEXT]
+      if (values.cause === 'TOO_BIG')
+        return ['cannot take this much. Send fewer or smaller images.', values.local && SMALL_CONTEXT]
       return ['rejected the request, so the same call would fail again. Tell the user why.', howToPick(ctx)]
   }
 }

@@ -4,12 +4,18 @@ import { isLoopback, proxies } from '../consent/addresses.js'
 
 const MAX_MESSAGE = 1000
 const SHORTEST_SECRET = 4
+/** Any run of this many characters of a secret is hidden. */
 const HIDDEN_RUN = 12
 /** What a keyless route sends in place of a key. They are ordinary words, which a message may need. */
 const PLACEHOLDER_KEYS = ['unused', 'ollama']
 const SIGNED_OUT = ['ACCOUNT_SIGN_IN_REQUIRED', 'ACCOUNT_TOKEN_INVALID']
+/** A style or script element with its content, or any tag. */
+const HTML_MARKUP = /<(style|script)\b[^]*?(<\/\1>|$)|<[^<>]*>/gi
 
-/** @type {[PlainRequestCode | 'REJECTED', RegExp][]} Matched in order against "status address body". */
+/**
+ * Errors whose status misleads. They are matched in order against "status address body".
+ * @type {[PlainRequestCode | 'REJECTED', RegExp][]}
+ */
 const KNOWN_ERRORS = [
   ['QUOTA', /"code": ?"?(1113|1304|130[89]|1310|1314|131[6-9]|132[01])\b/], // Zhipu, as 429
   ['FORBIDDEN', /"code": ?"?(111[012]|1121|131[135])\b/], // Zhipu, as 429
@@ -24,9 +30,12 @@ const KNOWN_ERRORS = [
   ['REJECTED', /finish_reason: (content_filter|sensitive)|inappropriate content/], // filters that end a stream
   ['REJECTED', /model_not_found|sensitive_words_detected/], // the new-api gateway, as 5xx
 ]
-/** @type {Record<number, PlainRequestCode>} */
-const BY_STATUS = { 401: 'AUTH', 402: 'QUOTA', 403: 'FORBIDDEN', 408: 'SERVER', 429: 'RATE_LIMIT' }
-/** @type {Record<string, number>} The status that DSH's own code stands for, where we saw none. */
+/** @type {Record<number, PlainRequestCode | 'REJECTED'>} */
+const BY_STATUS = { 401: 'AUTH', 402: 'QUOTA', 403: 'FORBIDDEN', 408: 'SERVER', 429: 'RATE_LIMIT', 501: 'REJECTED' }
+/**
+ * The status that DSH's own code stands for, where we saw none.
+ * @type {Record<string, number>}
+ */
 const STATUS_OF = { AUTH: 401, QUOTA: 402, RATE_LIMIT: 429, SERVER: 500, INVALID_REQUEST: 400 }
 
 /** @typedef {{code: keyof ModelFailures, values: RequestFailure & {cause?: string, errorCode?: string}}} Finding */
@@ -39,7 +48,10 @@ export function lacksFinishReason({ failure }) {
   return failure?.code === 'STREAM_CLOSED' || /stream ended (before|without)/i.test(failure?.message ?? '')
 }
 
-/** @param {Finding} finding */
+/**
+ * Whether a retry could pass. It cannot with a bypassed proxy or a bad certificate.
+ * @param {Finding} finding
+ */
 export function isTemporary({ code, values: { cause, errorCode = '' } }) {
   if (code === 'UNREACHABLE') return cause !== 'PROXY' && !/CERT|SIGNATURE/.test(errorCode)
   return code === 'RATE_LIMIT' || code === 'SERVER'
@@ -63,6 +75,7 @@ export function classify({ finish, wire }, target, key = '') {
   const refused = (wire.status ?? 0) >= 400 || /^\s*[{<]/.test(body)
   if (!refused && ['TIMEOUT', 'TRANSPORT', 'STREAM_CLOSED'].includes(code)) return unreachable(wire, target)
   const tooBig = wire.status === 413 || code === 'CONTEXT_WINDOW_EXCEEDED'
+  // With no sign of a provider's reply, it was DSH that refused.
   if (!wire.status && !STATUS_OF[code] && !tooBig) {
     return { code: 'REJECTED', values: { ...target, cause: 'DSH', said: withoutSecrets(message, secrets) } }
   }
@@ -77,10 +90,15 @@ export function classify({ finish, wire }, target, key = '') {
   if (tooBig) values.cause = 'TOO_BIG'
   const error = `${status} ${target.address} ${body || message}`
   const known = KNOWN_ERRORS.find(([, pattern]) => pattern.test(error))?.[0]
-  return { code: known ?? BY_STATUS[status] ?? (status >= 500 && status !== 501 ? 'SERVER' : 'REJECTED'), values }
+  return { code: known ?? BY_STATUS[status] ?? (status >= 500 ? 'SERVER' : 'REJECTED'), values }
 }
 
-/** @param {Wire} wire @param {RequestFailure} target @returns {Finding} */
+/**
+ * A request that got no reply, with the cause PROXY if a proxy is set and was bypassed.
+ * @param {Wire} wire
+ * @param {RequestFailure} target
+ * @returns {Finding}
+ */
 function unreachable({ origins, status, errorCode }, target) {
   const hosts = origins.flatMap((origin) => URL.parse(origin) ?? [])
   const usedProxy = proxies().some((proxy) => hosts.some(({ host }) => proxy.includes(host)))
@@ -89,7 +107,10 @@ function unreachable({ origins, status, errorCode }, target) {
   return { code: 'UNREACHABLE', values: !status && neededProxy && !usedProxy ? { ...values, cause: 'PROXY' } : values }
 }
 
-/** @param {string} text JSON in one of the providers' few forms, a gateway's web page, or plain text */
+/**
+ * The message and the code in an error's body: JSON in one of a few forms, a gateway's web page, or plain text.
+ * @param {string} text
+ */
 function errorIn(text) {
   try {
     const body = JSON.parse(text.slice(text.indexOf('{'), text.lastIndexOf('}') + 1))
@@ -99,7 +120,7 @@ function errorIn(text) {
     const said = parts.filter((part) => typeof part === 'string').join(' ')
     return { said: said || text, providerCode: String(error.code ?? error.type ?? '') }
   } catch {
-    return { said: /^\s*</.test(text) ? text.replace(/<(style|script)\b[^]*?(<\/\1>|$)|<[^<>]*>/gi, ' ') : text }
+    return { said: text.trimStart().startsWith('<') ? text.replace(HTML_MARKUP, ' ') : text }
   }
 }
 

@@ -39,7 +39,12 @@ export async function usableModel(ctx, route) {
   throw await noSuchModel(ctx, route.provider, `${route.provider}/${route.model}`)
 }
 
-/** @param {Context} ctx @param {string} chosenProvider @param {string} wanted */
+/**
+ * Reads `wanted` as a model of the chosen provider, then as provider/model, then as a model of any one provider.
+ * @param {Context} ctx
+ * @param {string} chosenProvider
+ * @param {string} wanted
+ */
 async function findModel(ctx, chosenProvider, wanted) {
   const [provider, ...rest] = wanted.split('/')
   const info =
@@ -54,7 +59,11 @@ async function findModel(ctx, chosenProvider, wanted) {
   throw new Failure('NO_ROUTE', { cause: 'AMBIGUOUS', wanted, offered: providers.map((each) => `${each}/${wanted}`) })
 }
 
-/** @param {Context} ctx @param {Route} route */
+/**
+ * DSH's description of a model, if it exists and takes images.
+ * @param {Context} ctx
+ * @param {Route} route
+ */
 async function imageModel(ctx, route) {
   const info = route.model ? await modelInfo(ctx, route).catch(() => undefined) : undefined
   return info && takesImages(info) ? info : undefined

@@ -3,7 +3,7 @@
 import { createHash, randomUUID } from 'node:crypto'
 import { behindProxy, wrap } from '../host/wrap.js'
 import { answerIn } from './reply.js'
-import { insideOurRequest, watched } from './wire.js'
+import { insideOurRequest, observeRequests } from './wire.js'
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1
 /** The wrappers that are in place, so that no method is wrapped twice. */
@@ -13,7 +13,7 @@ const overrides = new WeakSet()
 export function request(ctx, { route, images, prompt, sessionId }, tuning, signal) {
   overrideDsh(ctx, route)
   const content = [...images.flatMap(labelled), { type: 'text', text: prompt }]
-  return watched(async (wire) => {
+  return observeRequests(async (wire) => {
     const stream = ctx.llm.stream({
       provider: route.provider,
       model: route.id,
@@ -36,7 +36,12 @@ export function request(ctx, { route, images, prompt, sessionId }, tuning, signa
   })
 }
 
-/** @param {ImageRef[]} tiles @param {number} index @returns {Block[]} */
+/**
+ * One image's tiles, each after a label such as "Image 2:".
+ * @param {ImageRef[]} tiles
+ * @param {number} index
+ * @returns {Block[]}
+ */
 function labelled(tiles, index) {
   return tiles.flatMap((ref, tile) => {
     const part = tiles.length > 1 ? `, tile ${tile + 1} of ${tiles.length} (neighbouring tiles overlap)` : ''
@@ -55,6 +60,7 @@ function labelled(tiles, index) {
  */
 function hashedSessionId(sessionId) {
   const digits = createHash('sha256').update(`deepseek_vision ${sessionId}`).digest('hex')
+  // In the form of DSH's own ids, which is a UUID's.
   return digits.replace(/^(.{8})(.{4})(.{4})(.{4})(.{12}).*/, 'session-$1-$2-$3-$4-$5')
 }
 
@@ -65,7 +71,11 @@ function usageIn({ usage }) {
   return { inputTokens: inputTokens + cacheReadTokens + cacheWriteTokens, outputTokens }
 }
 
-/** @param {Context} ctx @param {ModelInfo} route */
+/**
+ * Switches off, for our requests only, what DSH does for a chat turn but must not do for a look.
+ * @param {Context} ctx
+ * @param {ModelInfo} route
+ */
 function overrideDsh(ctx, route) {
   const adapter = behindProxy(ctx.llm).adapters?.get(route.provider)?.adapter
   // DSH tells the model where each image is stored, which gives away the user's home folder.
@@ -78,7 +88,10 @@ function overrideDsh(ctx, route) {
   override(ctx, adapter, 'generate', (inner, ...args) => inner(...args.map(withoutTimeouts)))
 }
 
-/** @param {RouteSettings | undefined} settings any other value is returned as it is, since other adapters differ */
+/**
+ * A route's settings with the longest timeouts. Any other value is returned as it is, since adapters differ.
+ * @param {RouteSettings | undefined} settings
+ */
 function withoutTimeouts(settings) {
   if (!settings?.streamIdleTimeoutMs) return settings
   return { ...settings, streamIdleTimeoutMs: LONGEST_TIMER_MS, timeoutMs: LONGEST_TIMER_MS }

@@ -9,10 +9,16 @@ const MAX_BODY_CHUNKS = 16
 
 /** @type {AsyncLocalStorage<Wire>} */
 const current = new AsyncLocalStorage()
-/** @type {WeakMap<object, Wire | undefined>} By undici's request. */
+/**
+ * Each of undici's requests, and its Wire if it is one of ours.
+ * @type {WeakMap<object, Wire | undefined>}
+ */
 const wires = new WeakMap()
 
-/** @type {Record<string, (wire: Wire, event: any) => void>} By the name of undici's event. */
+/**
+ * What to do at each event of undici, the HTTP client behind fetch.
+ * @type {Record<string, (wire: Wire, event: any) => void>}
+ */
 const OBSERVERS = {
   create(wire, { request }) {
     wire.origins.push(String(request.origin))
@@ -58,13 +64,20 @@ export function insideOurRequest() {
   return current.getStore() !== undefined
 }
 
-/** @template T @param {(wire: Wire) => Promise<T>} work gets a Wire that fills with what its own fetches meet */
-export function watched(work) {
+/**
+ * Runs work with a Wire that records what its own fetches send and get.
+ * @template T
+ * @param {(wire: Wire) => Promise<T>} work
+ */
+export function observeRequests(work) {
   const wire = { origins: [], secrets: [] }
   return current.run(wire, work, wire)
 }
 
-/** @param {unknown[] | object} raw names and values by turns, or an object */
+/**
+ * undici gives headers as an object, or as one list in which names and values alternate.
+ * @param {unknown[] | object} raw
+ */
 function headersOf(raw) {
   const flat = (Array.isArray(raw) ? raw : Object.entries(raw).flat()).map(String)
   return new Map(flat.flatMap((name, index) => (index % 2 === 0 ? [[name.toLowerCase(), flat[index + 1]]] : [])))

@@ -8,7 +8,8 @@ import { withoutMetadata } from '../images/metadata.js'
 import { cleanOldOriginals, keepOriginal } from '../images/originals.js'
 import { withPixels } from '../images/sharp.js'
 
-const LATER_RELEASES_BYTES = 20 * 1024 * 1024
+/** The limit that later releases of DSH set for a paste. */
+const MAX_PASTE_BYTES = 20 * 1024 * 1024
 
 /** @param {Context} ctx */
 export function enableIntake(ctx) {
@@ -39,7 +40,7 @@ function shrinkOnTheWayIn(ctx, store) {
   const { maxImageDimension = Infinity, maxImagePixels = Infinity } = stock
   const setByUser = store.ctx.fiber.entry?.options.config ?? {}
   // The page and read_image check this one themselves, before the store sees the image.
-  const maxImageBytes = 'maxImageBytes' in setByUser ? stock.maxImageBytes : LATER_RELEASES_BYTES
+  const maxImageBytes = 'maxImageBytes' in setByUser ? stock.maxImageBytes : MAX_PASTE_BYTES
   ctx.effect(() => {
     store.imageLimits = Object.freeze({ ...stock, maxImageBytes })
     return () => void (store.imageLimits = stock)
@@ -50,6 +51,7 @@ function shrinkOnTheWayIn(ctx, store) {
     if (image.data.length > maxImageBytes) return image
     const source = await decode(ctx, image.data, 'The image')
     const [side, pixels] = [Math.max(source.width, source.height), source.width * source.height]
+    // An image over a limit that the user set goes on as it is, for the store to refuse.
     const over = { maxImageDimension: side > maxImageDimension, maxImagePixels: pixels > maxImagePixels }
     if (Object.entries(over).some(([limit, isOver]) => isOver && limit in setByUser)) return image
 

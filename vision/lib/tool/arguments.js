@@ -4,6 +4,7 @@ import { Failure } from '../host/failure.js'
 import { MAX_IMAGES } from '../images/fit.js'
 
 const LIMITS = { questions: 12, characters: 8000 }
+const JSON_LIST_START = /^\s*\[\s*["\]]/
 
 export const PARAMETERS = {
   type: 'object',
@@ -83,17 +84,25 @@ const isString = (value) => typeof value === 'string'
 /** @param {string} name */
 const wrongType = (name) => new Failure('BAD_ARGUMENTS', { cause: 'WRONG_TYPE', name })
 
-/** @param {Record<string, unknown>} args @param {string} name */
+/**
+ * Reads a boolean, which models also write as "true" or "False".
+ * @param {Record<string, unknown>} args
+ * @param {string} name
+ */
 function flag(args, name) {
   const word = String(args[name] || false).toLowerCase()
   if (word !== 'true' && word !== 'false') throw wrongType(name)
   return word === 'true'
 }
 
-/** @param {unknown} value a list, one item, JSON in a string, or an empty string @returns {unknown[]} */
+/**
+ * Models also write a list as one item, as JSON in a string, or as an empty string.
+ * @param {unknown} value
+ * @returns {unknown[]}
+ */
 function listOf(value) {
   try {
-    if (isString(value) && /^\s*\[\s*["\]]/.test(value)) value = JSON.parse(value)
+    if (isString(value) && JSON_LIST_START.test(value)) value = JSON.parse(value)
   } catch {
     // It only began like a list.
   }
@@ -108,7 +117,11 @@ function questionsOf(questions) {
   return questions.map((each) => each.trim()).filter(Boolean)
 }
 
-/** @param {unknown} value four numbers, as a list or as text @returns {Box | undefined} */
+/**
+ * Reads four numbers from a list, or from text such as "[1, 2, 3, 4]".
+ * @param {unknown} value
+ * @returns {Box | undefined}
+ */
 function regionOf(value) {
   const words = String(value ?? '').match(/[^\s,[\]()]+/g)
   if (!words) return undefined

@@ -6,7 +6,12 @@ import { Failure, messageOf } from '../host/failure.js'
 import { replaceFile } from '../host/files.js'
 import { withoutMetadata } from '../images/metadata.js'
 
-/** @param {Job} job @param {Source} source @param {Picture} picture @returns {Promise<string>} its path for the agent's shell */
+/**
+ * Writes the file, and returns its path as the agent's shell sees it.
+ * @param {Job} job
+ * @param {Source} source
+ * @param {Picture} picture
+ */
 export async function asFile({ ctx, evidence }, source, { id, label, ref }) {
   if (!ref) throw new Failure('BAD_ARGUMENTS', { cause: 'NOT_ATTACHED', label })
   const file = inHome(ctx, 'dsh-patcher', 'files', `${id.replace('sha256:', '').slice(0, 16)}.${source.format}`)
@@ -21,7 +26,8 @@ export async function asFile({ ctx, evidence }, source, { id, label, ref }) {
     throw new Failure('NOT_STORED', { detail: messageOf(error) })
   }
   // DSH does not record that it recompressed an image, but it never does so as a PNG.
-  if (!source.isOriginal && (source.format !== 'png' || source.notes.some(({ code }) => code === 'NO_ORIGINAL')))
-    evidence.notes.push({ code: 'NO_ORIGINAL', label, from: ref.originalDimensions, to: source.named })
+  const mayHaveLost = source.format !== 'png' || source.notes.some(({ code }) => code === 'NO_ORIGINAL')
+  if (!source.isOriginal && mayHaveLost)
+    evidence.notes.push({ code: 'NO_ORIGINAL', label, from: ref.originalDimensions, to: source.nominal })
   return path
 }

@@ -9,7 +9,13 @@ async function callerSees(ctx, exec) {
   return caller ? modelInfo(ctx, caller).then(takesImages, () => false) : false
 }
 
-/** @param {Context} ctx @param {Execution} exec @param {Picture[]} pictures @returns {Promise<Evidence['steppedAside']>} */
+/**
+ * How a chat model that takes images can see all of these pictures without us. Undefined if it cannot.
+ * @param {Context} ctx
+ * @param {Execution} exec
+ * @param {Picture[]} pictures
+ * @returns {Promise<Evidence['steppedAside']>}
+ */
 export async function callersOwnWay(ctx, exec, pictures) {
   const session = exec.agent?.session
   // A call from inside a program may leave no record, so a second one could not be told from the first.
@@ -22,7 +28,10 @@ export async function callersOwnWay(ctx, exec, pictures) {
   return paths.length === unseen.length ? { paths } : undefined
 }
 
-/** @param {Context} ctx */
+/**
+ * DSH's refusal of read_image only says to switch models, which the agent cannot do. This adds what it can do.
+ * @param {Context} ctx
+ */
 export function redirectReadImage(ctx) {
   ctx.on('tools/post-execute', async (exec, result, next) => {
     const decision = await next()

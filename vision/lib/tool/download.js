@@ -1,11 +1,11 @@
 // Fetches a URL into memory. Node's fetch ignores the proxy variables; its http agents do not.
 
 import dns from 'node:dns'
-import { once } from 'node:events'
 import http from 'node:http'
 import https from 'node:https'
 import { isLoopback, isPublic, proxies } from '../consent/addresses.js'
 import { allowAddress } from '../consent/consent.js'
+import { unlessCancelled } from '../host/cancel.js'
 import { Failure } from '../host/failure.js'
 
 export const MAX_BYTES = 20_000_000
@@ -15,14 +15,19 @@ const TIMEOUT_SECONDS = 30
 /** @param {string} label */
 export const tooLarge = (label) => new Failure('TOO_LARGE', { cause: 'BYTES', label, limit: MAX_BYTES })
 
-/** @param {Context} ctx @param {Execution} exec @param {string} address */
+/**
+ * Follows redirects itself, so that each address is checked before it is contacted.
+ * @param {Context} ctx
+ * @param {Execution} exec
+ * @param {string} address
+ */
 export async function download(ctx, exec, address) {
   let deadline = AbortSignal.timeout(TIMEOUT_SECONDS * 1000)
   try {
     let url = new URL(address)
     for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
       if (!/^https?:$/.test(url.protocol)) throw new Failure('DOWNLOAD', { cause: 'NOT_HTTP' })
-      const answers = await resolve(url, AbortSignal.any([exec.signal, deadline]))
+      const answers = await unlessCancelled(lookUp(url), AbortSignal.any([exec.signal, deadline]))
       const addresses = answers.map((answer) => answer.address)
       if (!isPublic(url.hostname, addresses)) {
         await allowAddress(ctx, exec, url)
@@ -31,7 +36,7 @@ export async function download(ctx, exec, address) {
       const response = await get(url, answers, AbortSignal.any([exec.signal, deadline]))
       try {
         const { statusCode = 0, headers } = response
-        if (statusCode < 300 || statusCode >= 400 || !headers.location) return await body(response)
+        if (statusCode < 300 || statusCode >= 400 || !headers.location) return await readBody(response)
         url = new URL(headers.location, url)
       } finally {
         response.destroy()
@@ -42,18 +47,18 @@ export async function download(ctx, exec, address) {
     exec.signal.throwIfAborted()
     if (error instanceof Failure) throw error
     if (deadline.aborted) throw new Failure('DOWNLOAD', { cause: 'TIMEOUT', detail: TIMEOUT_SECONDS })
-    throw new Failure('DOWNLOAD', { cause: 'NETWORK', detail: Reflect.get(Object(error), 'code') })
+    throw new Failure('DOWNLOAD', { cause: 'NETWORK', detail: /** @type {NodeJS.ErrnoException} */ (error).code })
   }
 }
 
-/** @param {URL} url @param {AbortSignal} signal @returns {Promise<dns.LookupAddress[]>} */
-async function resolve(url, signal) {
-  signal.throwIfAborted()
-  // A proxy may know a name that is unknown here.
-  const lookup = dns.promises.lookup(url.hostname.replace(/^\[|\]$/g, ''), { all: true }).catch(() => [])
-  const answers = await Promise.race([lookup, once(signal, 'abort')])
-  signal.throwIfAborted()
-  return answers
+/**
+ * No addresses for a name that is unknown here, since a proxy may still know it.
+ * @param {URL} url
+ * @returns {Promise<dns.LookupAddress[]>}
+ */
+function lookUp(url) {
+  const withoutBrackets = url.hostname.replace(/^\[|\]$/g, '')
+  return dns.promises.lookup(withoutBrackets, { all: true }).catch(() => [])
 }
 
 /** @param {URL} url @param {dns.LookupAddress[]} answers @param {AbortSignal} signal @returns {Promise<http.IncomingMessage>} */
@@ -64,18 +69,23 @@ function get(url, answers, signal) {
   const client = url.protocol === 'https:' ? https : http
   const options = {
     agent: new client.Agent(mayUseProxy ? { proxyEnv: process.env } : {}),
-    lookup: pinnedLookup(url.hostname, answers), // asked again, DNS could give addresses that were not checked
+    lookup: pinnedLookup(url.hostname, answers),
     signal,
     headers: { 'user-agent': 'dsh-patcher-vision' },
   }
   return new Promise((resolve, reject) => client.get(url, options, resolve).on('error', reject))
 }
 
-/** @param {string} checkedName @param {dns.LookupAddress[]} answers @returns {import('node:net').LookupFunction} */
+/**
+ * A DNS lookup that gives the addresses that were checked. Asked again, DNS could give others.
+ * @param {string} checkedName
+ * @param {dns.LookupAddress[]} answers
+ * @returns {import('node:net').LookupFunction}
+ */
 function pinnedLookup(checkedName, answers) {
   return (name, options, done) => {
-    if (name !== checkedName)
-      dns.lookup(name, options, done) // the proxy's own
+    const isProxy = name !== checkedName
+    if (isProxy) dns.lookup(name, options, done)
     else if (answers.length === 0) setImmediate(done, Object.assign(new Error(name), { code: 'ENOTFOUND' }), [])
     else if (options.all) setImmediate(done, null, answers)
     else setImmediate(done, null, answers[0].address, answers[0].family)
@@ -83,7 +93,7 @@ function pinnedLookup(checkedName, answers) {
 }
 
 /** @param {http.IncomingMessage} response */
-async function body(response) {
+async function readBody(response) {
   const status = response.statusCode
   if (status === 401 || status === 403) throw new Failure('DOWNLOAD_DENIED', { status })
   if (status !== 200) throw new Failure('DOWNLOAD', { cause: 'STATUS', detail: status })

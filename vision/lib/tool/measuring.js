@@ -1,23 +1,27 @@
-// A call with `measure: true`. It measures every pixel at hand, and reports in the pixels that a region is given in.
+// A call with `measure: true`. It measures every pixel at hand, and reports in nominal pixels, which regions are given in.
 
 import { Failure } from '../host/failure.js'
-import { DEEPSEEK, storeBudget } from '../images/budget.js'
-import { MIN_SIDE, store } from '../images/fit.js'
-import { detailOf, enlargement, layout, namedBox, wholePart, zoomedPart } from '../images/geometry.js'
+import { DEEPSEEK_LIMITS, storeBudget } from '../images/budget.js'
+import { MIN_SIDE, storeTiles } from '../images/fit.js'
+import { pixelRatio, layout, nominalBox, wantedSize, wholePart, zoomedPart } from '../images/geometry.js'
 import { queued, sizeClass } from '../images/sharp.js'
 import { decodeAll, inWorker } from '../images/worker.js'
-import { heldInside } from '../measure/boxes.js'
+import { grown, heldInside } from '../measure/boxes.js'
 import { MOST_LINES } from './differences.js'
-import { inside } from './region.js'
+import { clipRegion } from './region.js'
 
 const CLOSE_UP_SIDE = 512
 const CLOSE_UP_MARGIN = 24 // so that it shows what the difference is part of
 
-/** @param {Job} job @param {Source[]} sources */
+/**
+ * Adds to the evidence a preview of each image, and the colours of one image or the comparison of two.
+ * @param {Job} job
+ * @param {Source[]} sources
+ */
 export async function measure(job, sources) {
   const { ctx, exec, call, evidence } = job
   if (sources.length > 2) throw new Failure('BAD_ARGUMENTS', { cause: 'MEASURE_TAKES_TWO' })
-  const region = call.region && inside(job, sources[0], call.region)
+  const region = call.region && clipRegion(job, sources[0], call.region)
   evidence.images[0].region = region
   await queued(`${sizeClass(sources)} measure`, exec.signal, async () => {
     const decoded = await decodeAll(ctx, sources, exec.signal)
@@ -31,26 +35,29 @@ export async function measure(job, sources) {
   })
 }
 
-/** @param {Job} job @param {Source[]} sources @param {Decoded} decoded @param {Box | undefined} region */
+/**
+ * Compares two pictures, and stores a pair of close-ups for each difference that is listed.
+ * @param {Job} job
+ * @param {Source[]} sources
+ * @param {Decoded} decoded
+ * @param {Box | undefined} region
+ * @returns {Promise<StoredComparison>}
+ */
 async function compare({ ctx, exec, evidence }, sources, decoded, region) {
   const { verdict, scale, approximate, differences } = await inWorker('compare', decoded, region, exec.signal)
   const { pictures, background } = decoded
   const listed = differences.slice(0, MOST_LINES)
   const reduction = sources[0].width / pictures[0].width
-  const shifts = listed.flatMap(({ by }, index) => (by ? [{ number: index + 1, by: times(by, reduction) }] : []))
-  for (const [index, { label, width, height, named }] of sources.entries()) {
-    const note = { label, pasted: { width, height }, named, shifts: index === 0 ? shifts : [] }
-    if (width !== named.width) evidence.notes.push({ code: 'MEASURED_AS_PASTED', ...note })
-  }
+  evidence.notes.push(...notesOnScaledPastes(sources, listed, reduction))
   const withCloseUps = listed.map(async (difference) => {
     const parts = [closeUp(pictures[0], difference.box, 1), closeUp(pictures[1], difference.otherBox, scale)]
     const closeUps = await Promise.all(parts.map((part) => storeOne(ctx, part, background)))
-    return { ...inNamedPixels(difference, pictures), closeUps }
+    return { ...inNominalPixels(difference, pictures), closeUps }
   })
   return {
     // Pictures that were shrunk to be compared may still differ at full size.
     verdict: verdict === 'identical' && reduction > 1 ? 'same' : verdict,
-    sizes: sources.map(({ named }) => named),
+    sizes: sources.map(({ nominal }) => nominal),
     scale,
     approximate,
     differences: await Promise.all(withCloseUps),
@@ -58,39 +65,70 @@ async function compare({ ctx, exec, evidence }, sources, decoded, region) {
   }
 }
 
-/** @param {Difference} difference @param {Source[]} pictures @returns {Difference} */
-function inNamedPixels({ box, otherBox, extent, repeats, by, width, ...rest }, [first, second]) {
-  return {
-    ...rest,
-    box: namedBox(first, box),
-    otherBox: namedBox(second, otherBox),
-    extent: extent && namedBox(first, extent),
-    repeats: repeats?.map((repeat) => namedBox(first, repeat)),
-    by: by && times(by, 1 / detailOf(first)),
-    width: width && Math.round(width / detailOf(first)),
+/**
+ * For a paste that DSH scaled, gives each shift at the pasted size too, since that is what a style sheet needs.
+ * @param {Source[]} sources
+ * @param {Difference[]} differences
+ * @param {number} reduction by how much the sources were shrunk to be measured
+ * @returns {Generator<Note>}
+ */
+function* notesOnScaledPastes(sources, differences, reduction) {
+  const shifts = differences.flatMap(({ by }, index) =>
+    by ? { number: index + 1, by: scaledOffset(by, reduction) } : [],
+  )
+  for (const [index, { label, width, height, nominal }] of sources.entries()) {
+    if (width === nominal.width) continue
+    yield { code: 'MEASURED_AS_PASTED', label, pasted: { width, height }, nominal, shifts: index === 0 ? shifts : [] }
   }
 }
 
-/** @param {Offset} offset @param {number} factor @returns {Offset} in whole pixels, where a move never rounds to none */
-function times(offset, factor) {
+/** @param {Difference} difference @param {Source[]} pictures @returns {Difference} */
+function inNominalPixels({ box, otherBox, extent, repeats, by, width, ...rest }, [first, second]) {
+  return {
+    ...rest,
+    box: nominalBox(first, box),
+    otherBox: nominalBox(second, otherBox),
+    extent: extent && nominalBox(first, extent),
+    repeats: repeats?.map((repeat) => nominalBox(first, repeat)),
+    by: by && scaledOffset(by, 1 / pixelRatio(first)),
+    width: width && Math.round(width / pixelRatio(first)),
+  }
+}
+
+/**
+ * Scales an offset to whole pixels. A move never rounds to none.
+ * @param {Offset} offset
+ * @param {number} factor
+ * @returns {Offset}
+ */
+function scaledOffset(offset, factor) {
   const [dx, dy] = offset.map((length) => Math.round(length * factor) || Math.sign(length))
   return [dx, dy]
 }
 
-/** @param {Source} source @param {Box} box in its own pixels @param {number} scale @returns {Part} */
-function closeUp(source, [x, y, width, height], scale) {
-  const margin = Math.round(CLOSE_UP_MARGIN * scale)
-  const box = heldInside([x - margin, y - margin, width + 2 * margin, height + 2 * margin], source)
-  return { source, box, zoomed: namedBox(source, box) }
+/**
+ * A difference's box with a margin round it.
+ * @param {Source} source
+ * @param {Box} box in the source's own pixels
+ * @param {number} scale of the source against the first picture
+ * @returns {Part}
+ */
+function closeUp(source, box, scale) {
+  const withMargin = heldInside(grown(box, Math.round(CLOSE_UP_MARGIN * scale)), source)
+  return { source, box: withMargin, zoomed: nominalBox(source, withMargin) }
 }
 
-/** @param {Context} ctx @param {Part} part a close-up, or a whole image for the card @param {Background} background */
+/**
+ * Stores a close-up, or the card's preview of a whole image, as a single tile.
+ * @param {Context} ctx
+ * @param {Part} part
+ * @param {Background} background
+ */
 async function storeOne(ctx, part, { colour }) {
-  // A close-up is made before any route is known, so it fits the smallest default budget.
-  const { fits, imageBytes } = storeBudget(ctx, part.zoomed && DEEPSEEK)
-  const [, , width, height] = part.box
-  const factor = part.zoomed ? enlargement({ width, height }, CLOSE_UP_SIDE) : 1
-  const size = { width: width * factor, height: height * factor }
-  const options = { background: colour, maxBytes: imageBytes, minSide: part.zoomed ? MIN_SIDE : 1 }
-  return (await store(ctx, part, layout(size, fits, 1), options))[0]
+  // A close-up may go to the vision model, but is made before any route is known. So it fits the smallest default budget.
+  const isCloseUp = Boolean(part.zoomed)
+  const { fits, imageBytes } = storeBudget(ctx, isCloseUp ? DEEPSEEK_LIMITS : {})
+  const options = { background: colour, maxBytes: imageBytes, minSide: isCloseUp ? MIN_SIDE : 1 }
+  const [ref] = await storeTiles(ctx, part, layout(wantedSize(part, CLOSE_UP_SIDE), fits, 1), options)
+  return ref
 }

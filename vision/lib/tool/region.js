@@ -1,44 +1,63 @@
 // The `region` argument: a box in the first image, and the part of each other image that shows the same content.
 
+import { isDeepStrictEqual } from 'node:util'
 import { Failure } from '../host/failure.js'
-import { clipped, namedBox, rescaled, wholePart, zoomedPart } from '../images/geometry.js'
+import { nominalBox, rescaled, wholePart, zoomedPart } from '../images/geometry.js'
 import { queued, sizeClass } from '../images/sharp.js'
 import { decodeAll, inWorker } from '../images/worker.js'
+import { heldInside, overlap, whole } from '../measure/boxes.js'
 import { correspondingBox } from '../measure/index.js'
 
-/** @param {Job} job @param {Source[]} sources @returns {Promise<Part[]>} */
+/**
+ * The part of each source that the call looks at: all of it, or the region.
+ * @param {Job} job
+ * @param {Source[]} sources
+ * @returns {Promise<Part[]>}
+ */
 export async function partsOf(job, sources) {
   const { region } = job.call
   if (!region) return sources.map(wholePart)
   const [first, ...others] = sources
-  const box = inside(job, first, region)
+  const box = clipRegion(job, first, region)
   const parts = [zoomedPart(first, box)]
   for (const other of others) {
-    const { label, named: size } = other
-    const found = await sameContent(job, first, other, box)
-    const otherBox = found ?? inside(job, other, rescaled(box, size.width / first.named.width))
-    if (!found || String(found) !== String(box))
+    const { label, nominal: size } = other
+    const found = await findSameContent(job, first, other, box)
+    const otherBox = found ?? clipRegion(job, other, rescaled(box, size.width / first.nominal.width))
+    if (!isDeepStrictEqual(found, box))
       job.evidence.notes.push({ code: found ? 'SAME_PART' : 'SAME_POSITION', label, size, box: otherBox })
     parts.push(zoomedPart(other, otherBox))
   }
   return parts
 }
 
-/** @param {Job} job @param {Source} source @param {Box} wanted */
-export function inside({ evidence }, { label, named: size }, wanted) {
-  const box = clipped(wanted, size)
-  if (!box) throw new Failure('BAD_ARGUMENTS', { cause: 'REGION_OUTSIDE', label, size, box: wanted })
-  if (String(box) !== String(wanted)) evidence.notes.push({ code: 'CLIPPED', label, size, box })
+/**
+ * Clips a region to the image, with a note if that changes it. Throws if it lies wholly outside.
+ * @param {Job} job
+ * @param {Source} source
+ * @param {Box} wanted
+ */
+export function clipRegion({ evidence }, { label, nominal: size }, wanted) {
+  if (!overlap(wanted, whole(size)))
+    throw new Failure('BAD_ARGUMENTS', { cause: 'REGION_OUTSIDE', label, size, box: wanted })
+  const box = heldInside(wanted, size)
+  if (!isDeepStrictEqual(box, wanted)) evidence.notes.push({ code: 'CLIPPED', label, size, box })
   return box
 }
 
-/** @param {Job} job @param {Source} first @param {Source} other @param {Box} box */
-function sameContent({ ctx, exec: { signal } }, first, other, box) {
+/**
+ * Aligns two images, and returns where the content of `box` is in the other. Undefined if they do not align.
+ * @param {Job} job
+ * @param {Source} first
+ * @param {Source} other
+ * @param {Box} box
+ */
+function findSameContent({ ctx, exec: { signal } }, first, other, box) {
   return queued(`${sizeClass([first, other])} zoom`, signal, async () => {
     const decoded = await decodeAll(ctx, [first, other], signal)
     const comparison = await inWorker('compare', decoded, undefined, signal)
     if (comparison.verdict === 'unaligned') return undefined
     const [from, to] = decoded.pictures
-    return namedBox(to, correspondingBox(comparison, zoomedPart(from, box).box))
+    return nominalBox(to, correspondingBox(comparison, zoomedPart(from, box).box))
   })
 }

@@ -9,14 +9,20 @@ import { attached, conversationImages } from '../host/conversation.js'
 import { Failure, messageOf } from '../host/failure.js'
 import { download, MAX_BYTES, tooLarge } from './download.js'
 
-// Fewer than four bare digits are far likelier to be a file's name, or the number of an image.
+/**
+ * An id's hex digits after "attachment=" or "sha256:", perhaps with an ellipsis. Without a prefix it needs four
+ * digits: fewer are far likelier to be a file's name, or the number of an image.
+ */
 const ID = /^(?:(?:attachment[=: ]\s*)(?:sha256:)?|sha256:|(?=[0-9a-f]{4}))([0-9a-f]+)(?:…|\.\.\.)?$/i
-// Only what cannot be a mistyped path: "shots.old/a.png" must not become a request.
+/**
+ * A URL without its scheme: localhost, www., an IP address, or any host with a port.
+ * A mistyped path such as "shots.old/a.png" must not become a request.
+ */
 const ADDRESS = /^(?:(?:localhost|www\.[\w.-]+|\d+(?:\.\d+){3}|\[[\da-f:]+\])(?::\d+)?|[\w.-]{2,}:\d+)\//i
 // Windows adds quotes or a direction mark to a path that the user copies.
 const QUOTED = /^["'`“‘](.+)["'`”’]$/s
 const DIRECTION_MARKS = /[\u202a-\u202e]/g
-const LISTED = 20
+const MAX_LISTED = 20
 
 /** @param {Context} ctx @param {Execution} exec @param {string[]} names */
 export async function resolvePictures(ctx, exec, names) {
@@ -27,43 +33,57 @@ export async function resolvePictures(ctx, exec, names) {
   return pictures.flat()
 }
 
-/** @param {Context} ctx @param {Execution} exec @param {ImageRef[]} refs @param {string} name */
+/**
+ * A name is tried as a keyword, a URL, an id, a path, and last as a URL without its scheme.
+ * @param {Context} ctx
+ * @param {Execution} exec
+ * @param {ImageRef[]} refs
+ * @param {string} name
+ */
 async function resolve(ctx, exec, refs, name) {
   if (/^(latest|all)$/i.test(name)) {
     if (refs.length === 0) throw new Failure('NO_IMAGE', {})
     return (name.toLowerCase() === 'all' ? refs : refs.slice(-1)).map(attached)
   }
-  if (/^https?:\/\//i.test(name)) return fetched(ctx, exec, name)
+  if (/^https?:\/\//i.test(name)) return fetchPicture(ctx, exec, name)
   if (/^data:/i.test(name)) return decodeDataUrl(name)
 
   const digits = ID.exec(name)?.[1]?.toLowerCase()
   const matches = digits ? refs.filter((ref) => ref.attachmentId.replace('sha256:', '').startsWith(digits)) : []
   if (matches.length === 1) return attached(matches[0])
-  if (matches.length > 1) throw new Failure('AMBIGUOUS_ID', { label: name, ...listed(matches) })
+  if (matches.length > 1) throw new Failure('AMBIGUOUS_ID', { label: name, ...knownImages(matches) })
   try {
     return await readFile(ctx, exec, name)
   } catch (error) {
     if (error instanceof Failure) throw error
     exec.signal.throwIfAborted()
-    if (ADDRESS.test(name)) return fetched(ctx, exec, `http://${name}`)
-    if (digits) throw new Failure('UNKNOWN_ID', { label: name, ...listed(refs) })
-    throw new Failure('UNREADABLE', { cause: 'FILE', label: name, detail: messageOf(error), ...listed(refs) })
+    if (ADDRESS.test(name)) return fetchPicture(ctx, exec, `http://${name}`)
+    if (digits) throw new Failure('UNKNOWN_ID', { label: name, ...knownImages(refs) })
+    throw new Failure('UNREADABLE', { cause: 'FILE', label: name, detail: messageOf(error), ...knownImages(refs) })
   }
 }
 
-/** @param {ImageRef[]} refs @returns {KnownImages} */
-function listed(refs) {
-  const known = refs.slice(-LISTED).map(({ attachmentId: id, width, height }) => ({ id, width, height }))
+/**
+ * The images that a failure offers in place of the one that was not found.
+ * @param {ImageRef[]} refs
+ * @returns {KnownImages}
+ */
+function knownImages(refs) {
+  const known = refs.slice(-MAX_LISTED).map(({ attachmentId: id, width, height }) => ({ id, width, height }))
   return { known, total: refs.length }
 }
 
 /** @param {Context} ctx @param {Execution} exec @param {string} url */
-async function fetched(ctx, exec, url) {
-  const withoutSecrets = url.replace(/[?#].*/s, '').replace(/\/\/[^/]*@/, '//')
-  return loaded(await download(ctx, exec, url), withoutSecrets)
+async function fetchPicture(ctx, exec, url) {
+  // The label is stored and shown, and a query or a login may hold a secret.
+  const label = url.replace(/[?#].*/s, '').replace(/\/\/[^/]*@/, '//')
+  return pictureOf(await download(ctx, exec, url), label)
 }
 
-/** @param {string} name */
+/**
+ * Expands file:// and ~, and under WSL a Windows drive.
+ * @param {string} name
+ */
 function pathOf(name) {
   if (/^file:/i.test(name)) return fileURLToPath(name)
   const [, drive, rest] = /^([a-z]):[/\\](.*)/is.exec(name) ?? []
@@ -86,7 +106,7 @@ async function readFile(ctx, exec, name) {
   if (!stats && isInPrivateTemp(ctx, exec, path))
     throw new Failure('UNREADABLE', { cause: 'PRIVATE_TEMP', label: name })
   if ((stats?.size ?? 0) > MAX_BYTES) throw tooLarge(name)
-  return { ...loaded(await files.readBytes(target, signal, MAX_BYTES), name), path }
+  return { ...pictureOf(await files.readBytes(target, signal, MAX_BYTES), name), path }
 }
 
 /**
@@ -104,11 +124,15 @@ async function spellingOnDisk(files, path, options) {
   return matches.length === 1 ? `${folder}/${matches[0].name}` : path
 }
 
-/** @param {Context} ctx @param {Execution} exec @param {string} path */
+/**
+ * On Linux, DSH's sandbox mounts an empty /tmp for each command, so a file saved there never reaches us.
+ * @param {Context} ctx
+ * @param {Execution} exec
+ * @param {string} path
+ */
 function isInPrivateTemp(ctx, { agent }, path) {
-  // On Linux, DSH's sandbox mounts an empty /tmp for each command.
-  const policy =
-    agent && process.platform === 'linux' ? ctx.get('sandboxPolicy')?.resolve({ session: agent.session }) : undefined
+  if (!agent || process.platform !== 'linux') return false
+  const policy = ctx.get('sandboxPolicy')?.resolve({ session: agent.session })
   return policy?.mode === 'workspace-write' && path.startsWith('/tmp/') && !path.startsWith(`${policy.workspaceRoot}/`)
 }
 
@@ -119,10 +143,10 @@ async function decodeDataUrl(url) {
   if (!response) throw new Failure('UNREADABLE', { cause: 'DATA_URL', label })
   const data = await response.bytes()
   if (data.length > MAX_BYTES) throw tooLarge(label)
-  return loaded(data, label)
+  return pictureOf(data, label)
 }
 
-/** @param {Uint8Array} data @param {string} label @returns {Picture} */
-function loaded(data, label) {
+/** @param {Uint8Array} data @param {string} label @returns {LoadedPicture} */
+function pictureOf(data, label) {
   return { id: `sha256:${createHash('sha256').update(data).digest('hex')}`, label, data }
 }

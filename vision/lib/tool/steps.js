@@ -24,16 +24,16 @@ export async function carryOut(job) {
   const pictures = await resolvePictures(ctx, exec, call.names)
   if (pictures.length > MAX_IMAGES) throw new Failure('TOO_MANY_IMAGES', { limit: MAX_IMAGES })
   evidence.images = pictures.map(({ id, label, ref }) => ({ id, label, attached: Boolean(ref) }))
+  // A chat model that takes images can look by itself, but it cannot zoom.
   if (evidence.task === 'look' && !call.model && !call.region) {
     evidence.steppedAside = await callersOwnWay(ctx, exec, pictures)
     if (evidence.steppedAside) return
   }
 
-  const svgSide = call.measure ? 0 : call.region && ZOOMED_SVG_SIDE
   const sources = []
   for (const [index, picture] of pictures.entries()) {
-    const source = await bestCopy(ctx, picture, { svgSide })
-    Object.assign(evidence.images[index], source.named)
+    const source = await bestCopy(ctx, picture, svgSideFor(call))
+    Object.assign(evidence.images[index], source.nominal)
     if (call.asFile) evidence.images[index].file = await asFile(job, source, picture)
     sources.push(source)
   }
@@ -41,7 +41,20 @@ export async function carryOut(job) {
   if (evidence.task === 'look' || call.questions.length > 0) await look(job, sources)
 }
 
-/** @param {Job} job @param {Source[]} sources */
+/**
+ * How large to draw an SVG: at its own size to be measured, and far larger to be zoomed into.
+ * @param {Call} call
+ */
+function svgSideFor({ measure, region }) {
+  if (measure) return 0
+  return region ? ZOOMED_SVG_SIDE : undefined
+}
+
+/**
+ * Asks the vision model, and adds its answer to the evidence.
+ * @param {Job} job
+ * @param {Source[]} sources
+ */
 async function look(job, sources) {
   const { ctx, exec, call, evidence, facts } = job
   const { questions, structured } = call
@@ -60,7 +73,10 @@ async function look(job, sources) {
   if (structured) evidence.reading = parseReading(reply.answer, questions.length)
 }
 
-/** @param {Evidence} evidence */
+/**
+ * After a measurement that found differences, the vision model gets their close-ups in place of the images.
+ * @param {Evidence} evidence
+ */
 function closeUpsToShow({ comparison, notes }) {
   if (!comparison?.total) return undefined
   const shown = comparison.differences.slice(0, MAX_PAIRS)

@@ -7,7 +7,7 @@ import { registerTool } from '../host/registration.js'
 import { traced } from '../host/trace.js'
 import { PARAMETERS, readArguments } from './arguments.js'
 import { redirectReadImage } from './callers.js'
-import { resultText, worded } from './sentences.js'
+import { resultText, evidenceInWords } from './sentences.js'
 import { carryOut } from './steps.js'
 
 const DESCRIPTION =
@@ -24,9 +24,15 @@ const DESIGN_QA = {
   content: readFileSync(new URL('design-qa.md', import.meta.url), 'utf8'),
 }
 
-/** @type {Map<Execution, Evidence>} */
+/**
+ * Calls in progress, for the page's live card.
+ * @type {Map<Execution, Evidence>}
+ */
 const running = new Map()
-/** @type {WeakMap<Execution, Evidence>} */
+/**
+ * Calls that have ended, until DSH has stored their result.
+ * @type {WeakMap<Execution, Evidence>}
+ */
 const ended = new WeakMap()
 
 /** @param {Context} ctx */
@@ -55,7 +61,12 @@ export function enableTool(ctx) {
   redirectReadImage(ctx)
 }
 
-/** @param {unknown} sessionId @param {unknown} callId @returns {Evidence | undefined} what the call has found so far */
+/**
+ * What a call in progress has found so far.
+ * @param {unknown} sessionId
+ * @param {unknown} callId
+ * @returns {Evidence | undefined}
+ */
 export function runningCall(sessionId, callId) {
   const found = [...running].find(([exec]) => exec.agent?.session.id === sessionId && exec.callId === callId)
   return found && storable(found[1])
@@ -66,22 +77,30 @@ async function execute(ctx, args, exec) {
   const started = Date.now()
   const evidence = askedIn(args)
   running.set(exec, evidence)
-  await traced(ctx, 'call', async (facts) => {
-    const call = readArguments(args)
-    evidence.questions = call.questions
-    facts.questionLength = call.questions.join('').length
-    await carryOut({ ctx, exec, call, evidence, facts })
-  }).catch((error) => (evidence.failure = failureData(error, exec.signal)))
+  try {
+    await traced(ctx, 'call', async (facts) => {
+      const call = readArguments(args)
+      evidence.questions = call.questions
+      facts.questionLength = call.questions.join('').length
+      await carryOut({ ctx, exec, call, evidence, facts })
+    })
+  } catch (error) {
+    evidence.failure = failureData(error, exec.signal)
+  }
   running.delete(exec)
 
   const stored = storable({ ...evidence, durationMs: Date.now() - started })
   ended.set(exec, stored)
-  const value = { ...worded(ctx, stored), evidence: stored }
+  const value = { ...evidenceInWords(ctx, stored), evidence: stored }
   if (stored.failure) throw new Error(resultText(value))
   return value
 }
 
-/** @param {Evidence} evidence @returns {Evidence} a copy with each note once, and no `undefined`, which DSH refuses */
+/**
+ * A copy with each note once, and with no `undefined`, which DSH refuses to store.
+ * @param {Evidence} evidence
+ * @returns {Evidence}
+ */
 function storable(evidence) {
   const notes = new Map(evidence.notes.map((note) => [JSON.stringify(note), note]))
   return JSON.parse(JSON.stringify({ ...evidence, notes: [...notes.values()] }))
