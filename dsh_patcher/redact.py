@@ -22,7 +22,8 @@ def redact(text: str, env: Mapping[str, str]) -> str:
 def mask_config(value: Any, hide: Callable[[str], str], is_secret: bool = False) -> Any:
     """A secret field's letters and digits are overwritten. It keeps its shape, so DSH validates it as it would."""
     if isinstance(value, dict):
-        return {k: mask_config(v, hide, is_secret or bool(_SECRET_FIELD.search(str(k)))) for k, v in value.items()}
+        secret = {name: is_secret or bool(_SECRET_FIELD.search(str(name))) for name in value}
+        return {name: mask_config(item, hide, secret[name]) for name, item in value.items()}
     if isinstance(value, list):
         return [mask_config(item, hide, is_secret) for item in value]
     if isinstance(value, str):

@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import reduce
+from itertools import pairwise
 from pathlib import Path
 from typing import IO, Any
 
@@ -27,6 +28,7 @@ from dsh_patcher.waiting import wait_for
 
 # DSH's launcher takes these only before the app's own options.
 _LAUNCHER_OPTIONS = ("--profile", "--patch", "--from-default-profile")
+# How those of Node's options begin that change the way in which modules are found or read.
 _MODULE_HOOKS = ("-r", "--require", "--import", "--loader", "--experimental", "-C", "--conditions", "--preserve-sym")
 
 
@@ -50,7 +52,7 @@ class Launch:
     cwd: str
     env: dict[str, str] = field(repr=False)
     args_at: int | None  # where DSH's own arguments begin; None for a command that is not DSH itself
-    umask: int = -1  # which leaves ours
+    umask: int = -1  # -1 keeps ours
     priority: int | None = None
 
     @classmethod
@@ -84,8 +86,8 @@ class Launch:
 
     def with_port(self, port: int) -> "Launch":
         """Puts a port in place of `--port 0`, so that an open page finds the new DSH."""
-        words = re.sub("(\0--port[\0=])0+(?=\0|$)", rf"\g<1>{port}", "\0".join(self.argv))  # no word holds a NUL
-        return replace(self, argv=words.split("\0"))
+        argv = [str(port) if pair == ("--port", "0") else pair[1] for pair in pairwise(["", *self.argv])]
+        return replace(self, argv=[f"--port={port}" if word == "--port=0" else word for word in argv])
 
     def with_overlay(self, overlay: Path) -> "Launch":
         """The overlay comes after the user's own, and so overrides them."""
@@ -123,9 +125,10 @@ class Launch:
         if at < len(self.argv) and not self.argv[at].startswith("-"):  # the profile, as in `dsh web`
             at += 1
         while at < len(self.argv) and self.argv[at].partition("=")[0] in _LAUNCHER_OPTIONS:
-            span = slice(at, at := at + (1 if "=" in self.argv[at] else 2))
+            span = slice(at, at + (1 if "=" in self.argv[at] else 2))
             name, _, value = "=".join(self.argv[span]).partition("=")
             options.append((span, name, value))
+            at = span.stop
         return options, at
 
     def start(self, log: IO[bytes]) -> psutil.Popen:

@@ -1,4 +1,4 @@
-"""The checks before DSH is stopped. Each returns its problems."""
+"""The checks before DSH is stopped."""
 
 import os
 import shutil
@@ -18,25 +18,28 @@ from dsh_patcher.restart.trial import Forecast, try_start
 
 def check(home: Home, server: Server, launch: Launch, force: bool) -> tuple[list[Finding], Forecast]:
     """--force passes a doubt and any forecast, but never the certainty that DSH could not come back."""
-    launch_problems, has_port = "; ".join(_launch_problems(server, launch)), bool(listening(server.process))
-    # A script of the user's may do anything, so DSH is tried in the way that it was last started.
-    tried = launch if launch.args_at else Launch.of(server)
-    forecast = Forecast(problems="its launch is not known, so none could be tried")
-    if has_port and not launch_problems and tried.args_at and shutil.which(tried.exe):
-        forecast = try_start(home, tried, server)
-    results = [
-        ("launch", launch_problems, True),
-        ("patched files", "; ".join(_broken_patches(server)), True),
-        ("keys", "" if server.env else _keys_at_risk(home), False),
-        ("supervisor", supervisor_command(server), server.pid == 1),
-        ("port", "" if has_port else "it has none, so it may be running a task, which would run again", False),
-    ]
+    findings, forecast = [], Forecast(problems="its command is not DSH's own, so no start could be tried")
+
+    def add(subject: str, problem: str, is_certain: bool = False) -> None:
+        if not problem:
+            findings.append(Finding(subject, "checked"))
+        elif is_certain:
+            findings.append(Finding(subject, "blocks the restart", problem, False))
+        else:
+            findings.append(Finding(subject, "in doubt", problem, None if force else False))
+
+    launch_problems, has_port = "; ".join(_launch_problems(server, launch)), listening(server.process)
+    add("launch", launch_problems, is_certain=True)
+    add("patched files", "; ".join(_broken_patches(server)), is_certain=True)
+    add("keys", "" if server.env else _keys_at_risk(home))
+    add("supervisor", supervisor_command(server), is_certain=server.pid == 1)
+    add("port", "" if has_port else "it listens on none, so it may be running a task, which a restart would run again")
     if has_port and not launch_problems:
-        results.append(("trial start", forecast.problems, False))
-    findings = []
-    for subject, problem, is_certain in results:
-        state = "checked" if not problem else "blocks the restart" if is_certain else "in doubt"
-        findings.append(Finding(subject, state, problem, not problem or (None if force and not is_certain else False)))
+        # A script of the user's may do anything, so DSH is tried in the way that it was last started.
+        tried = launch if launch.args_at else Launch.of(server)
+        if tried.args_at and shutil.which(tried.exe):
+            forecast = try_start(home, tried, server)
+        add("trial start", forecast.problems)
     return findings, forecast
 
 

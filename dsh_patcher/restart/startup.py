@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
 import psutil
 
@@ -36,10 +37,12 @@ class Startup:
         self.hide_keys = job.launch.key_hider(job.home)
         self.set_aside: dict[str, str] = {}  # each row's error
         self.overlay = overlay_file(job.home, old.pid)
-        self.had_port = bool(ports := listening(old.process))
-        own = [each for each in ports if job.forecast.before.port in (None, each[1])]  # a plugin may listen too
-        self.address = {"host": own[0][0], "port": own[0][1]} if len(own) == 1 else {}
-        self.launch = job.launch.with_port(own[0][1]) if self.address else job.launch
+        ports = listening(old.process)
+        own = [(host, port) for host, port in ports if job.forecast.before.port in (None, port)]
+        self.had_port = bool(ports)
+        # With several ports and no report, we cannot tell DSH's own from a plugin's.
+        self.address: dict[str, Any] = {"host": own[0][0], "port": own[0][1]} if len(own) == 1 else {}
+        self.launch = job.launch.with_port(self.address["port"]) if self.address else job.launch
         self.note_bystanders()
 
     def note_bystanders(self) -> None:
@@ -51,7 +54,7 @@ class Startup:
 
     def run(self) -> tuple[Server, Turns | None]:
         """Raises a Refusal with the cause if DSH stays down."""
-        with suppress(Refusal):
+        with suppress(Refusal):  # one failure may be chance
             return self._start()
         self.progress("DSH did not come up; trying again")
         while True:

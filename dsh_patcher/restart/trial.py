@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -27,6 +28,7 @@ from dsh_patcher.restart.rows import WAITING, WEB_SERVER, Row, failures_in, in_w
 from dsh_patcher.restart.trial_config import TrialConfig
 
 _MARKER = "dsh-patcher trial: "
+_LEFT_OUT_VARIABLE = re.compile(f"^NODE_|{SECRET_VARIABLE.pattern}", re.I)
 
 
 @dataclass
@@ -85,6 +87,7 @@ class _Trial:
         return self._judge(self._boot(plugins), plugins)
 
     def _judge(self, output: str, plugins: list[Row]) -> str:
+        """Only a row's own error, or an end that no left-out plugin explains, counts against the restart."""
         forecast, before = self.forecast, self.forecast.before
         printed, _, report = output.partition(_MARKER)
         printed = self.launch.key_hider(self.home)(printed)  # before a part of a key could be cut off
@@ -136,6 +139,7 @@ class _Trial:
             return rows_from(self._dump("compose", bundles, overlays, {"NODE_PATH": packages}), shipped.result())
 
     def _dump(self, name: str, bundles: list[str], overlays: list[str], env: dict[str, str]) -> Any:
+        """The rows that DSH composes from these bundles and overlays, in a new home of that name."""
         copy = Home(self.folder / name, self.home.profile)
         copy.profile_dir.mkdir(parents=True)
         if self.home.manifest.exists():
@@ -162,10 +166,11 @@ class _Trial:
 
     def _run(self, copy: Home, options: list[str], env: dict[str, str]) -> "subprocess.CompletedProcess[str]":
         """Runs DSH with no key in its environment, and none of Node's options, which can preload code."""
-        launch, private = self.launch, ("HOME", "USERPROFILE", "TMPDIR", "TEMP", "TMP")
-        env |= dict.fromkeys(private, str(self.folder)) | {"DSH_HOME": str(copy.root), "DSH_TELEMETRY_DISABLED": "1"}
-        kept = {k: v for k, v in launch.env.items() if not (SECRET_VARIABLE.search(k) or k.startswith("NODE_"))}
+        launch = self.launch
+        env = env | {name: value for name, value in launch.env.items() if not _LEFT_OUT_VARIABLE.search(name)}
+        env |= dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP", "TMP"), str(self.folder))
+        env |= {"DSH_HOME": str(copy.root), "DSH_TELEMETRY_DISABLED": "1"}
         argv = [*launch.bare_program(), "--profile", copy.profile, *options]
-        place = {"executable": launch.exe, "cwd": launch.cwd, "env": kept | env, **detached()}
+        place = {"executable": launch.exe, "cwd": launch.cwd, "env": env, **detached()}
         pipes: dict[str, Any] = {"input": "", "capture_output": True, "encoding": "utf-8", "errors": "replace"}
         return subprocess.run(argv, timeout=BOOT_LIMIT, **place, **pipes)

@@ -32,25 +32,27 @@ class TrialConfig:
         return [*entries, {"insert": [{"id": each, "name": "cordis:none", "disabled": True} for each in repeated]}]
 
     def _entry(self, row: Row, default: dict[str, Any]) -> dict[str, Any]:
-        config = self._merge(row.entry.get("config"), default.get("config") or {})
-        if row.id == WEB_SERVER and isinstance(config, dict):
-            config |= _on_loopback(row.config)
-        if row.id == "web-runtime" and isinstance(config, dict):
-            config["openBrowser"] = False
-        fields = {name: self._pick(row.entry.get(name), default.get(name)) for name in ("disabled", "inject")}
-        return {"id": row.id} | {name: it for name, it in (fields | {"config": config}).items() if it is not None}
+        entry = self._safe_fields({name: row.entry.get(name) for name in ("id", "disabled", "inject")}, default)
+        config = row.entry.get("config")
+        if isinstance(config, dict) and JS_EXPRESSION not in config:
+            entry["config"] = self._safe_fields(config, default.get("config") or {})
+        else:
+            entry |= self._safe_fields({"config": config}, default)
+        if isinstance(entry.get("config"), dict):
+            entry["config"] = entry["config"] | _isolation(row.id, entry["config"])
+        return entry
 
-    def _merge(self, config: Any, default: dict[str, Any]) -> Any:
-        if not isinstance(config, dict) or JS_EXPRESSION in config:
-            return self._pick(config, default or None)
-        picked = {name: self._pick({name: it}, {name: default.get(name)})[name] for name, it in config.items()}
-        return {name: value for name, value in picked.items() if value is not None}
-
-    def _pick(self, value: Any, default: Any) -> Any:
-        """The user's value, with its keys masked, if it is safe to try. A default that names packages lists plugins."""
-        if value == default or SCOPE in str(default) or not self._is_plain(value):
-            return default
-        return mask_config(value, self.hide_keys)
+    def _safe_fields(self, fields: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
+        """Each field has the user's value, with any key masked, if that is safe to try, and else its default."""
+        safe: dict[str, Any] = {}
+        for name, value in fields.items():
+            default = defaults.get(name)
+            lists_plugins = SCOPE in str(default)  # as an agent preset does
+            if value != default and not lists_plugins and self._is_plain(value):
+                safe |= mask_config({name: value}, self.hide_keys)
+            elif default is not None:
+                safe[name] = default
+        return safe
 
     def _is_plain(self, value: Any) -> bool:
         """Whether it holds no code, no name of a user's plugin, and no path at which the user may have data."""
@@ -65,8 +67,10 @@ class TrialConfig:
         return not (is_path or is_new_folder or any(row.name == value for row in self.rows if not row.default))
 
 
-def _on_loopback(config: dict[str, Any]) -> dict[str, Any]:
-    """A free port of this machine. A malformed host or port stays, so that DSH rejects it now and not later."""
+def _isolation(row_id: str, config: dict[str, Any]) -> dict[str, Any]:
+    """No browser, and a free port on loopback. A malformed host or port stays, so that DSH rejects it now."""
+    if row_id != WEB_SERVER:
+        return {"openBrowser": False} if row_id == "web-runtime" else {}
     host, port = config.get("host"), config.get("port")
     address: dict[str, Any] = {}
     if isinstance(host, dict) or re.fullmatch(r"[\d.]+|.*:.*", str(host)):  # an expression, or an IP address

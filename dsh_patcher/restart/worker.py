@@ -97,6 +97,7 @@ class Restart:
         return shown is not None
 
     def busy(self, waits_for_caller: bool) -> dict[str, str]:
+        """The conversations to wait for. With --force that is only the caller's, for a moment."""
         self.take_orders()
         caller = {self.job.caller: ""} if self.job.caller and waits_for_caller else {}
         if self.job.force and not caller:

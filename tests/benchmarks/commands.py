@@ -20,6 +20,7 @@ from tests.config_forms import mine
 from tests.machine import Machine, write
 
 ROUNDS = 15
+WHOLE_RESTART = 6
 
 
 def answers(http, port):
@@ -103,7 +104,7 @@ def rows():
         short, long = call_times(machine)
     median = {name: statistics.median(each[name] for each in rounds) for name in rounds[0]}
     print(f"Medians of {ROUNDS} rounds. DSH {releases.OLDEST} boots in {median['boot']:.2f} s.")
-    targets = {"first install": 0.25, "rerun": 0.12, "restart downtime": 1.10}
+    targets = {"first install": 0.25, "rerun": 0.12, "restart downtime": 1.10, "whole restart": WHOLE_RESTART}
     # Each is divided by the boot of its own round, since a shared machine's speed drifts from one to the next.
     ratio = {name: statistics.median(each[name] / each["boot"] for each in rounds) for name in targets}
     found = [(f"{name} ({median[name]:.2f} s) / boot", ratio[name], most) for name, most in targets.items()]

@@ -217,6 +217,17 @@ def test_the_installed_dsh_says_which_node_it_needs(oldest):
         write(file, stock).chmod(0o755)
 
 
+def test_a_preset_that_names_a_plugin_of_the_profile_is_sound(machine_with):
+    machine = machine_with("0.1.5-rc.1")  # which looks up each package that a preset names
+    write(machine.home.profile_dir / "node_modules/my-plugin/package.json", '{"name": "my-plugin"}')
+    preset = write(machine.home.root / ".agent-presets/mine/agent.cordis.yml", "- name: my-plugin\n")
+    write(machine.home.settings, "agent-presets:\n  default: mine\n")
+    machine.install()
+    assert machine.states("doctor")["your config"] == "starts"
+    write(preset, "- name: absent\n")
+    assert "absent" in machine.states("doctor", code=1)["your config"]
+
+
 def test_a_broken_agent_preset_is_reported_by_doctor_status_and_restart(oldest):
     preset = write(oldest.home.root / ".agent-presets/mine/agent.cordis.yml", "- id: [persona\n")
     write(oldest.home.settings, "agent-presets:\n  default: mine\n")

@@ -10,7 +10,11 @@ type AppBoot = { loadLayeredEnv?(program: string): void }
 interface Services {
   loader: { entries(): Iterable<LoaderRow>; getTasks(): unknown[]; import(name: string): Promise<AppBoot> }
   agents: { list(): { status: string; session: Session }[] }
-  agentPresets: { resolve(id?: string): Promise<{ id: string; path?: string; broken?: string }>; roots?: object[] }
+  agentPresets: {
+    resolve(id?: string): Promise<{ id: string; path?: string; broken?: string }>
+    roots?: object[]
+    harnessBase?: string
+  }
   pluginPackages: { packageOf(name: string, importer: string): { manifestPath: string } | undefined }
   agentDefaultModel: { currentSelection?(): { provider: string } | undefined }
   systemPrompt: { context(part: { name: string; order: number; text(): string }): void }

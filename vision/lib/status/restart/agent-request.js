@@ -13,7 +13,13 @@ export function serveRestartRequests(ctx) {
   serveRequests(ctx, 'restart', (request) => answerTo(ctx, request, program))
 }
 
-/** @param {Context} ctx @param {PluginRequest} request @param {string[]} program @returns {Promise<string | void>} */
+/**
+ * Returns what `dsh-patcher restart --json` prints. A request gives only a delay, --force and its conversation.
+ * @param {Context} ctx
+ * @param {PluginRequest} request
+ * @param {string[]} program
+ * @returns {Promise<string | void>}
+ */
 export async function answerTo(ctx, request, [executable, ...words]) {
   const home = inHome(ctx)
   if (sandboxCanWrite(ctx, join(home, 'dsh-patcher'))) {
@@ -50,10 +56,12 @@ function ourProgram(ctx) {
 
 /** @param {Context} ctx @param {string} path */
 function sandboxCanWrite(ctx, path) {
-  return (ctx.get('agents')?.list() ?? []).some(({ session }) => {
+  const agents = ctx.get('agents')?.list() ?? []
+  return agents.some(({ session }) => {
     const policy = ctx.get('sandboxPolicy')?.resolve({ session })
     if (!policy || policy.mode === 'danger-full-access') return false
-    return [policy.workspaceRoot, tmpdir()].some((root) => contains(root, path))
+    const writable = [policy.workspaceRoot, tmpdir()]
+    return writable.some((root) => contains(root, path))
   })
 }
 

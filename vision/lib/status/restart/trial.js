@@ -1,6 +1,7 @@
 // A plugin by itself, mounted only in a trial start. Once DSH's own rows have settled, it checks the user's plugins
 // without running them, prints what it found as one line of JSON, and ends the process.
 
+import { existsSync } from 'node:fs'
 import { registerHooks } from 'node:module'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
@@ -25,8 +26,7 @@ export function apply(ctx, config) {
 /** @param {Context} ctx @param {TrialConfig} config */
 async function report(ctx, { home, profileUrl, preset, plugins, marker }) {
   await sleep(50) // so that DSH judges its own boot first
-  // Older DSH keeps the user's presets in files, and lists them without loading them. In newer DSH they are rows.
-  const hasPresetFiles = ctx.get('agentPresets')?.roots?.push({ path: join(home, '.agent-presets'), trust: 'user' })
+  const hasPresetFiles = findPresetsIn(ctx, join(home, '.agent-presets'), profileUrl)
   const turns = await turnFacts(ctx, preset)
   if (!hasPresetFiles) turns.presetError = ''
 
@@ -44,6 +44,21 @@ async function report(ctx, { home, profileUrl, preset, plugins, marker }) {
 }
 
 /**
+ * Has older DSH list the user's preset files, which loads none of their plugins. In newer DSH presets are rows.
+ * @param {Context} ctx
+ * @param {string} folder
+ * @param {string} profileUrl where the packages that they name are looked up
+ */
+function findPresetsIn(ctx, folder, profileUrl) {
+  const presets = ctx.get('agentPresets')
+  if (presets?.roots && existsSync(folder)) {
+    presets.roots.push({ path: folder, trust: 'user' })
+    presets.harnessBase = profileUrl
+  }
+  return Boolean(presets?.roots)
+}
+
+/**
  * Resolves a row's name from the real profile. A package that is not found there may be one that DSH supplies.
  * @param {Context} ctx
  * @param {string} profileUrl
@@ -52,7 +67,8 @@ function resolveAsInProfile(ctx, profileUrl) {
   registerHooks({
     resolve(name, context, resolve) {
       try {
-        return resolve(name, { ...context, ...(context.parentURL?.startsWith('data:') && { parentURL: profileUrl }) })
+        const isRow = context.parentURL?.startsWith('data:')
+        return resolve(name, isRow ? { ...context, parentURL: profileUrl } : context)
       } catch (error) {
         if (/^[./#]|:/.test(name)) throw error // a path or a URL, and no package
         const supplied = ctx.get('pluginPackages')?.packageOf(name, ctx.baseUrl)?.manifestPath
