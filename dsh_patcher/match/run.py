@@ -71,5 +71,5 @@ def _as_first_drawn(tab: Tab, difference: dict[str, Any], element: dict[str, Any
     (x, y, *size), (edited_x, edited_y) = difference["box"], element.pop("origin")
     first_x, first_y = tab.call("originOf", element["selector"])
     region = [x + round((first_x - edited_x) * tab.scale), y + round((first_y - edited_y) * tab.scale), *size]
-    values = {name: difference[name] for name in ("kind", "by", "colours") if name in difference}
+    values = {name: value for name, value in difference.items() if name in ("kind", "by", "colours")}
     return {**element, **values, "region": region, "design_region": difference["otherBox"]}

@@ -157,7 +157,7 @@ def _descend(proposal: dict[str, Any], draw: Draw, before: Image.Image, wanted: 
     """Walks along a proposal's values while the error falls, in ever shorter strides."""
     values: list[str] = [proposal["template"].replace("<number>", str(number)) for number in proposal["numbers"]]
     score = cache(lambda index: error(draw(values[index]), wanted))
-    best, stride = proposal["start"], proposal["stride"]
+    best, stride = int(proposal["start"]), int(proposal["stride"])
     if proposal.get("isEstimate") and share_left(before, draw(values[best]), wanted) > _PROGRESS:
         return values[best]  # layout has picked this value, so its neighbours will do no better
     while stride and score(best):

@@ -1,4 +1,5 @@
 // These scripts run in the user's page, in an isolated world that the page's own scripts cannot reach.
+/// <reference lib="es2024" />
 
 /** Left, top, width and height, in CSS pixels from the top of the page. */
 type PageRect = number[]
