@@ -37,6 +37,11 @@ def may_answer(dsh):
     event.set()
 
 
+def text_with(card, phrase):
+    """One reading of the card that holds the phrase. DSH may flip the language back and forth while it saves it."""
+    return wait_for(lambda: phrase in (text := card.inner_text()) and text, 20, phrase)
+
+
 def newest_session(dsh):
     return max(dsh.client.sessions(), key=lambda session: session["updatedAt"])["sessionId"]
 
@@ -166,8 +171,8 @@ def test_each_difference_of_a_long_page_has_its_words_swatches_close_ups_and_pla
     expect(section(card, "Failed")).to_contain_text("refused the API key")
     assert len(shown(card.get_by_role("listitem").first, 2)) == 2
     with tab.in_chinese_and_dark():
-        expect(card.locator("li")).to_contain_text(["填充色不同"] * 2)
-        ours = re.sub(r"What changed\?|\w+\.png|bailian/\S+|#\w+|API|HTTP|http://|No\.", "", card.inner_text())
+        visible = text_with(card, "填充色不同")
+        ours = re.sub(r"What changed\?|\w+\.png|bailian/\S+|#\w+|API|HTTP|http://|No\.", "", visible)
         assert not re.search("[A-Za-z]{2}", ours), ours
 
 
@@ -197,8 +202,7 @@ def test_a_failure_speaks_to_the_person_in_their_language_and_theme(tab, dsh):
     assert shown(card, 1) == dsh.vision.requests[-1].images
     expect_colours(DARK, LIGHT)
     with tab.in_chinese_and_dark():
-        expect(card).to_contain_text("拒绝了 API 密钥")
-        visible = card.inner_text()
+        visible = text_with(card, "拒绝了 API 密钥")
         assert "Incorrect API key provided" in visible and not re.search("the user|code:", visible)
         expect(tab.page.locator("[role=tab]").last).to_have_text("证据")
         expect(tab.page.locator(".dpv-button")).to_have_attribute("aria-label", re.compile("^视觉模型"))

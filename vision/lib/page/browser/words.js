@@ -108,8 +108,8 @@ const NOTES = {
   SAME_PART: ['In {label} the same content is at [{box}].', '相同内容在 {label} 中位于 [{box}]。'],
   SAME_POSITION: ['{label} lacks this content, so [{box}] was cut.', '{label} 中未找到该内容，改为截取 [{box}]。'],
   MEASURED_AS_PASTED: [
-    '{label} is {pasted}. Lengths are given at {named}.',
-    '{label} 为 {pasted}，长度按 {named} 计。',
+    '{label} is {pasted}. Lengths are given at {nominal}.',
+    '{label} 为 {pasted}，长度按 {nominal} 计。',
   ],
   CLOSE_UPS: ['The question covers {count} of the {total} differences.', '提问涵盖 {total} 处差异中的 {count} 处。'],
 }
