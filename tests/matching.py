@@ -52,7 +52,7 @@ def apply_edits(folder, edits):
             assert written and (written.start() == at or edit["in"] == "style attribute"), edit
             text = text[: written.end(1)] + edit["to"] + text[written.end() :]
         elif edit["in"] == "rule":
-            end = text.index("}", at)
+            end = re.compile(r"\{(?:[^{}]|\{[^{}]*\})*").search(text, at).end()
             text = f"{text[:end]};{declaration}{text[end:]}"
         else:
             text = with_style(text, at, declaration)

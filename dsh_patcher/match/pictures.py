@@ -28,10 +28,10 @@ class Box(NamedTuple):
         return self.x, self.y, self.x + self.width, self.y + self.height
 
     def overlap(self, other: "Box") -> float:
-        """The area in common, as a share of the area that the two cover."""
+        """The share of this box that the other covers."""
         width = max(0, min(self.x + self.width, other.x + other.width) - max(self.x, other.x))
         height = max(0, min(self.y + self.height, other.y + other.height) - max(self.y, other.y))
-        return width * height / (self.width * self.height + other.width * other.height - width * height or 1)
+        return width * height / (self.width * self.height or 1)
 
 
 def decode(png: bytes) -> Image.Image:

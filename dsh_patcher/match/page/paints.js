@@ -3,7 +3,7 @@
 import { elementsNear, nearness, rectOf } from './elements.js'
 import { landmarks } from './landmarks.js'
 import { withValue } from './rules.js'
-import { cheapest, valueAt } from './variations.js'
+import { cheapest, RANK, valueAt } from './variations.js'
 
 /**
  * The properties that each kind of difference points to.
@@ -27,9 +27,9 @@ export function bestPaints(variations, rect, kind) {
   const elements = elementsNear(rect, 10).filter((element) => nearness(rectOf(element), rect) > -4)
   const inked = elements.filter((each) => each.matches('svg, :empty') || landmarks.some(({ owner }) => owner === each))
   const paints = variations.flatMap((variation) => {
-    const { declaration, property, numbers, rank } = variation
+    const { declaration, property, numbers, rank, rgb } = variation
     const isInk = /^(color|fill|font-weight)/.test(property)
-    if (!isInk && !/^(background|border|opacity)/.test(property)) return []
+    if (rank === RANK.stray || (!isInk && !/^(background|border|opacity)/.test(property))) return []
     if (kind === 'missing' && /^(color|fill|opacity)/.test(property)) return [] // hiding content is no cure
 
     // A declaration that another overrides changes no element's computed style.
@@ -41,10 +41,10 @@ export function bestPaints(variations, rect, kind) {
     const [before, after] = [read(), withValue(declaration, other, read)]
     const nearest = painted.find((_, i) => before[i] !== after[i])
     if (!nearest) return []
-    const suits = (SUITED[kind] ?? SUITED_TO_OTHERS).test(property)
+    const suits = (SUITED[kind] ?? SUITED_TO_OTHERS).test(property) && !(rgb && kind === 'changed')
     return { ...variation, stride: firstStride(variation), cost: elements.indexOf(nearest) + rank + (suits ? 0 : 6) }
   })
-  return cheapest(paints, 6)
+  return cheapest(paints, 10)
 }
 
 /** @param {Element} element @param {string} property */
