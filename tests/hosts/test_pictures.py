@@ -156,7 +156,7 @@ def test_the_labels_of_a_transparent_chart_count_for_more_than_its_area(chat):
     assert shown(chat, saved(chat, "chart.png", chart))[0].getpixel((5, 5)) == (128, 128, 128)
 
 
-@pytest.mark.parametrize("ink", ["#111827", "#6c757d"])
+@pytest.mark.parametrize("ink", ["#111827", "#374151", "#6c757d"])
 def test_an_export_with_a_white_card_keeps_the_text_beside_it(chat, ink):
     def export(name, words):
         image = Image.new("RGBA", (1400, 1000))
@@ -170,7 +170,7 @@ def test_an_export_with_a_white_card_keeps_the_text_beside_it(chat, ink):
 
     (image,) = shown(chat, export("export.png", "Total 120"))
     darkest, lightest = image.crop((100, 145, 200, 175)).convert("L").getextrema()
-    assert lightest - darkest > 70
+    assert lightest - darkest > 90
     chat.call(image_path="export.png", compare_with=[export("other.png", "Total 987")], measure=True)
     ((x, y, _, _),) = [each["box"] for each in stored(chat.stage)["comparison"]["differences"]]
     assert 90 < x < 190 and 140 < y < 170
@@ -183,6 +183,12 @@ def test_a_zoom_below_a_shift_cuts_the_same_content_of_both(chat):
     assert "the same part is [164, 584, 432, 52]" in chat.result
     shown(chat, built, compare_with=[saved(chat, "other.png", noise((300, 200)))], region=[80, 300, 200, 40])
     assert "same position, [40, 150, 100, 20]" in chat.result and "same part" not in chat.result
+
+
+def test_the_close_ups_of_a_shift_show_the_gap_that_changed(chat):
+    design, built = saved(chat, "design.png", page()), saved(chat, "built.png", page(gap=30))
+    before, after = shown(chat, design, compare_with=[built], measure=True, question="What changed?")[:2]
+    assert "shift=[0, 30]" in chat.result and before.tobytes() != after.tobytes()
 
 
 def test_a_16_bit_image_with_a_profile_keeps_its_colours(chat):

@@ -4,20 +4,17 @@ const SHADES = [255, 0, 128, 192] // in order of preference
 const SAMPLE_SIDE = 512
 /** In the sample, a pixel with transparency this near on both sides is part of a letter or a line. */
 const STROKE_PX = 3
-const MIN_CONTRAST = 48
+/** What differs this much in brightness from the background is easy to read. The closer, the more it is hidden. */
+const GOOD_CONTRAST = 100
 /** Little is lost if a card's edge merges with the background. A word that merges with it is gone. */
-const EDGE_WEIGHT = 0.01
+const EDGE_WEIGHT = 0.001
 
 /** @param {Part} part */
 export function openPart({ source, box: [left, top, width, height] }) {
   return source.open().extract({ left, top, width, height })
 }
 
-/**
- * The grey that hides least of these parts, and a note for each part that is transparent.
- * @param {Part[]} parts
- * @returns {Promise<Background>}
- */
+/** @param {Part[]} parts @returns {Promise<Background>} */
 export async function backgroundFor(parts) {
   const outlines = new Float64Array(256)
   const labels = []
@@ -65,6 +62,7 @@ function addOutlines(outlines, rgba, width) {
 
 /** @param {number} shade @param {Float64Array} outlines */
 function hiddenBy(shade, outlines) {
-  const tooSimilar = outlines.filter((_, brightness) => Math.abs(brightness - shade) < MIN_CONTRAST)
-  return tooSimilar.reduce((sum, amount) => sum + amount, 0)
+  const shareHidden = (/** @type {number} */ brightness) =>
+    Math.max(0, 1 - Math.abs(brightness - shade) / GOOD_CONTRAST)
+  return outlines.reduce((sum, amount, brightness) => sum + amount * shareHidden(brightness), 0)
 }
