@@ -76,19 +76,28 @@ test('a key is hidden where the message is cut, too', () => {
   assert.ok(withoutSecrets(`${'-'.repeat(990)}${key} and more`, [key]).endsWith('-[hidden] a'))
 })
 
+const retuned = (route, tuning, message, status = 400) =>
+  tuningAfterRefusal(route, tuning, classified(status, { error: { message } }))
+
 test('a refused output limit is lowered once, to 1024, whatever numbers the message holds', () => {
-  for (const message of ['Error code: 400 - max_tokens is too large', 'max_tokens参数非法：限制数值范围[1,2048]']) {
-    assert.deepEqual(tuningAfterRefusal({}, { maxTokens: 4000 }, message), { maxTokens: 1024 })
-    assert.equal(tuningAfterRefusal({}, { maxTokens: 1024 }, message), undefined)
+  for (const [status, message] of [
+    [400, 'Error code: 400 - max_tokens is too large'],
+    [400, 'max_tokens参数非法：限制数值范围[1,2048]'],
+    [500, 'max_tokens must be <= 2048'],
+    [402, 'This request requires more credits, or fewer max_tokens.'],
+  ]) {
+    assert.deepEqual(retuned({}, { maxTokens: 4000 }, message, status), { maxTokens: 1024 })
+    assert.equal(retuned({}, { maxTokens: 1024 }, message, status), undefined)
   }
-  assert.equal(tuningAfterRefusal({}, { maxTokens: 4000 }, 'The image is too large'), undefined)
+  assert.equal(retuned({}, { maxTokens: 4000 }, 'The image is too large'), undefined)
+  assert.equal(retuned({}, { maxTokens: 4000 }, 'Too many output tokens a minute', 429), undefined)
 })
 
 test('effort rises one step for each refusal, and ends', () => {
   const route = { id: 'vl-thinking', reasoning: { efforts: [{ id: 'low' }, { id: 'high' }] } }
-  assert.equal(tuningAfterRefusal(route, {}, 'vl-thinking does not exist'), undefined)
-  const after = (reasoningEffort) =>
-    tuningAfterRefusal(route, { reasoningEffort }, 'enable_thinking is restricted to True')
+  assert.equal(retuned(route, {}, 'vl-thinking does not exist'), undefined)
+  assert.equal(retuned(route, {}, 'The reasoning backend is down', 503), undefined)
+  const after = (reasoningEffort) => retuned(route, { reasoningEffort }, 'enable_thinking is restricted to True')
   assert.deepEqual(
     [after(), after('low'), after('high')],
     [{ reasoningEffort: 'low' }, { reasoningEffort: 'high' }, undefined],

@@ -40,13 +40,7 @@ export async function ask(ctx, look, facts) {
   }
 }
 
-/**
- * Sends the request until it is answered: again at once with other settings if those were refused, and after a
- * back-off if the failure can pass.
- * @param {Context} ctx
- * @param {Look} look
- * @param {import('../host/trace.js').Facts} facts
- */
+/** @param {Context} ctx @param {Look} look @param {import('../host/trace.js').Facts} facts */
 async function askWithRetries(ctx, look, facts) {
   const { route, signal } = look
   const { target, seconds } = targetOf(ctx, route)
@@ -74,7 +68,7 @@ async function askWithRetries(ctx, look, facts) {
       throw new Failure('MISSING_CREDENTIAL', target)
     }
     const failure = classify(reply, target, (await routeKey(ctx, route.provider))?.value)
-    const next = failure.code === 'REJECTED' && tuningAfterRefusal(route, tuning, failure.values.said)
+    const next = tuningAfterRefusal(route, tuning, failure)
     if (next) {
       tuning = next
       continue

@@ -29,10 +29,13 @@ export function rememberTuning(route, accepted) {
  * The tuning to try after a refusal, if the provider's message is about one of its settings.
  * @param {ModelInfo} route
  * @param {Tuning} refused
+ * @param {import('./classify.js').Finding} failure
  */
-export function tuningAfterRefusal(route, refused, message = '') {
-  if (ABOUT_OUTPUT.test(message) && refused.maxTokens > LOWER_CAP) return { ...refused, maxTokens: LOWER_CAP }
-  if (!ABOUT_REASONING.test(message.replaceAll(route.id, ''))) return undefined
+export function tuningAfterRefusal(route, refused, { code, values: { said = '' } }) {
+  // A gateway may pass a refused limit on as a 500, and OpenRouter refuses one that the balance cannot pay for.
+  const mayBeTheLimit = ['REJECTED', 'SERVER', 'QUOTA'].includes(code) && ABOUT_OUTPUT.test(said)
+  if (mayBeTheLimit && refused.maxTokens > LOWER_CAP) return { ...refused, maxTokens: LOWER_CAP }
+  if (code !== 'REJECTED' || !ABOUT_REASONING.test(said.replaceAll(route.id, ''))) return undefined
   // Leaving the effort out would not help: for most providers DSH then sends "off" too.
   const efforts = effortsOf(route)
   const reasoningEffort = efforts[efforts.indexOf(refused.reasoningEffort ?? 'off') + 1]
