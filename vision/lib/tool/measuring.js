@@ -12,12 +12,9 @@ import { clipRegion } from './region.js'
 
 const CLOSE_UP_SIDE = 512
 const CLOSE_UP_MARGIN = 24 // so that it shows what the difference is part of
+const MAX_MARGIN = 240
 
-/**
- * Adds to the evidence a preview of each image, and the colours of one image or the comparison of two.
- * @param {Job} job
- * @param {Source[]} sources
- */
+/** @param {Job} job @param {Source[]} sources */
 export async function measure(job, sources) {
   const { ctx, exec, call, evidence } = job
   if (sources.length > 2) throw new Failure('BAD_ARGUMENTS', { cause: 'MEASURE_TAKES_TWO' })
@@ -50,7 +47,10 @@ async function compare({ ctx, exec, evidence }, sources, decoded, region) {
   const reduction = sources[0].width / pictures[0].width
   evidence.notes.push(...notesOnScaledPastes(sources, listed, reduction))
   const withCloseUps = listed.map(async (difference) => {
-    const parts = [closeUp(pictures[0], difference.box, 1), closeUp(pictures[1], difference.otherBox, scale)]
+    const { box, otherBox, by = [0, 0] } = difference
+    // A shift shows only beside content that did not move, so its close-ups reach across the gap.
+    const margin = Math.min(CLOSE_UP_MARGIN + 2 * Math.max(...by.map(Math.abs)), MAX_MARGIN)
+    const parts = [closeUp(pictures[0], box, margin), closeUp(pictures[1], otherBox, Math.round(margin * scale))]
     const closeUps = await Promise.all(parts.map((part) => storeOne(ctx, part, background)))
     return { ...inNominalPixels(difference, pictures), closeUps }
   })
@@ -106,15 +106,9 @@ function scaledOffset(offset, factor) {
   return [dx, dy]
 }
 
-/**
- * A difference's box with a margin round it.
- * @param {Source} source
- * @param {Box} box in the source's own pixels
- * @param {number} scale of the source against the first picture
- * @returns {Part}
- */
-function closeUp(source, box, scale) {
-  const withMargin = heldInside(grown(box, Math.round(CLOSE_UP_MARGIN * scale)), source)
+/** @param {Source} source @param {Box} box @param {number} margin @returns {Part} */
+function closeUp(source, box, margin) {
+  const withMargin = heldInside(grown(box, margin), source)
   return { source, box: withMargin, zoomed: nominalBox(source, withMargin) }
 }
 
