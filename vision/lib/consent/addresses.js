@@ -12,11 +12,7 @@ const isFakeIp = within('198.18.0.0/15') // the DNS of proxies such as Clash giv
 /** A name with no dot, or under a domain that is kept for private networks. */
 const LOCAL_NAME = /^[^.]*$|\.(localhost|local|lan|internal|home\.arpa)$/
 
-/**
- * Whether a URL's hostname is public, and so is each address that DNS gave for it.
- * @param {string} hostname
- * @param {string[]} addresses
- */
+/** @param {string} hostname @param {string[]} addresses */
 export function isPublic(hostname, addresses) {
   const name = bare(hostname)
   if (isIP(name)) return isAssigned(name) && !isReserved(name)

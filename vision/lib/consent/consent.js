@@ -5,10 +5,8 @@ import { readChoices } from '../host/choices.js'
 import { logOf } from '../host/conversation.js'
 import { Failure } from '../host/failure.js'
 
-/**
- * What the user has approved during a call, so that it asks only once.
- * @type {WeakMap<Execution, string[]>}
- */
+// What the user has approved during a call, so that it asks only once.
+/** @type {WeakMap<Execution, string[]>} */
 const approved = new WeakMap()
 
 /**
@@ -26,12 +24,7 @@ export async function allowRoute(ctx, exec, { provider, id: model }) {
   await requireApproval(ctx, exec, question, { cause: 'PROVIDER', provider, model })
 }
 
-/**
- * Throws unless the user wrote this private address, or approves it now.
- * @param {Context} ctx
- * @param {Execution} exec
- * @param {URL} url
- */
+/** @param {Context} ctx @param {Execution} exec @param {URL} url */
 export async function allowAddress(ctx, exec, url) {
   if (namesOrigin(userWords(ctx, exec.agent?.session), url)) return
   const shown = `${url.origin}${url.pathname.slice(0, 200)}`
@@ -42,13 +35,7 @@ export async function allowAddress(ctx, exec, url) {
   await requireApproval(ctx, exec, question, { cause: 'ADDRESS', target: url.origin })
 }
 
-/**
- * Throws if the path is on another computer that the user has neither named nor approved.
- * @param {Context} ctx
- * @param {Execution} exec
- * @param {string} path
- * @param {string} cwd
- */
+/** @param {Context} ctx @param {Execution} exec @param {string} path @param {string} cwd */
 export async function allowWindowsPath(ctx, exec, path, cwd) {
   const computer = computerOf(win32.resolve(cwd, path))
   if (!computer || computer === computerOf(cwd)) return

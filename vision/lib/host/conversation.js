@@ -2,11 +2,7 @@
 
 import { storedCall } from './formats.js'
 
-/**
- * The images in a message's blocks, with those inside tool results.
- * @param {Block[] | undefined} blocks
- * @returns {ImageRef[]}
- */
+/** @param {Block[] | undefined} blocks @returns {ImageRef[]} */
 export function imagesIn(blocks) {
   if (!Array.isArray(blocks)) return []
   return blocks.flatMap((block) =>
@@ -19,10 +15,7 @@ export function attached(ref) {
   return { id: ref.attachmentId, label: ref.name ?? ref.attachmentId.slice(0, 15), ref }
 }
 
-/**
- * A conversation's whole log, under the name that this release of DSH gives it.
- * @param {Session} session
- */
+/** @param {Session} session */
 export function logOf(session) {
   return (
     session.snapshotEvents?.() ?? session.events ?? session.deriveMessages().map((data) => ({ type: 'message', data }))
@@ -49,11 +42,7 @@ export function conversationImages(ctx, session) {
   return [...byId.values()]
 }
 
-/**
- * The earlier calls of the tool that were about any of these images.
- * @param {Session | undefined} session
- * @param {{id: string}[]} images
- */
+/** @param {Session | undefined} session @param {{id: string}[]} images */
 export function earlierCalls(session, images) {
   const calls = (session ? logOf(session) : []).flatMap(({ data }) => storedCall({ meta: data?.meta }) ?? [])
   return calls.filter((call) => call.images.some((image) => images.some(({ id }) => id === image.id)))

@@ -10,12 +10,7 @@ export class Failure extends Error {
   }
 }
 
-/**
- * Turns whatever was thrown into a failure that can be stored.
- * @param {unknown} error
- * @param {AbortSignal} [signal]
- * @returns {FailureData}
- */
+/** @param {unknown} error @param {AbortSignal} [signal] @returns {FailureData} */
 export function failureData(error, signal) {
   if (signal?.aborted) return { code: 'ABORTED', values: {} }
   if (error instanceof Failure) return { code: error.code, values: error.values }

@@ -17,12 +17,7 @@ const lowest = (...limits) => Math.min(...limits.map((limit) => limit ?? Infinit
  */
 export const storeScales = (ctx) => typeof ctx.attachments.readImageRequest === 'function'
 
-/**
- * What DSH's store keeps unchanged, within any further limits.
- * @param {Context} ctx
- * @param {ImageLimits} [further]
- * @returns {Budget}
- */
+/** @param {Context} ctx @param {ImageLimits} [further] @returns {Budget} */
 export function storeBudget(ctx, further = {}) {
   const { imageLimits: limits, normalizationPolicy: policy = {} } = ctx.attachments
   const side = lowest(MAX_SIDE, limits.maxImageDimension, policy.maxDimension)
@@ -34,12 +29,7 @@ export function storeBudget(ctx, further = {}) {
   }
 }
 
-/**
- * What passes unchanged through both the store and this route's adapter.
- * @param {Context} ctx
- * @param {ModelInfo} route
- * @returns {Budget}
- */
+/** @param {Context} ctx @param {ModelInfo} route @returns {Budget} */
 export function routeBudget(ctx, { provider, id }) {
   const { llm } = ctx
   const settings = routeSettings(ctx, provider) ?? {}

@@ -11,10 +11,8 @@ const FORMATS = ['png', 'jpeg', 'webp', 'gif', 'tiff', 'heif', 'svg']
 /** A brand such as "heic" in the file's first box. sharp may read a HEIC's header, and fail only on its pixels. */
 const HEIC_BRAND = /^.{4}ftyp(?:.{4}){0,6}he[iv][cxms]/s
 const SVG_DPI = 72
-/**
- * What sharp cannot draw of an SVG, and how to recognise it.
- * @type {[SvgPart, RegExp][]}
- */
+// What sharp cannot draw of an SVG, and how to recognise it.
+/** @type {[SvgPart, RegExp][]} */
 const NOT_DRAWN = [
   ['html', /<foreignObject\b/],
   ['colours', /\bvar\(--|\bokl(ch|ab)\(/],
@@ -88,13 +86,7 @@ export async function decode(ctx, data, label, density = SVG_DPI) {
   return { label, bytes, format, width, height, nominal: { width, height }, hasAlpha, isPlain, notes, open }
 }
 
-/**
- * Says what the decoded picture lacks: further frames or pages, or parts of an SVG.
- * @param {Buffer} bytes
- * @param {import('sharp').Metadata} header
- * @param {string} label
- * @returns {Note[]}
- */
+/** @param {Buffer} bytes @param {import('sharp').Metadata} header @param {string} label @returns {Note[]} */
 function notesOnOmissions(bytes, { format, pages = 1 }, label) {
   if (pages > 1) return [{ code: format === 'tiff' ? 'FIRST_PAGE' : 'FIRST_FRAME', label, count: pages }]
   const isAnimatedPng = format === 'png' && bytes.subarray(0, bytes.indexOf('IDAT')).includes('acTL')

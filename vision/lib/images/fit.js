@@ -13,11 +13,7 @@ import { hostSharp, withPixels } from './sharp.js'
 export const MAX_IMAGES = 20
 export const MIN_SIDE = 32 // Ollama's qwen3-vl has failed on less
 
-/**
- * Fits one of the conversation's own images, whole.
- * @param {Context} ctx
- * @param {{ref: ImageRef, route: ModelInfo, signal?: AbortSignal}} wanted
- */
+/** @param {Context} ctx @param {{ref: ImageRef, route: ModelInfo, signal?: AbortSignal}} wanted */
 export async function fitAttached(ctx, { ref, route, signal }) {
   return (await fit(ctx, [wholePart(await bestCopy(ctx, attached(ref)))], route, signal)).images
 }

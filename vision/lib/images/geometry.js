@@ -25,11 +25,7 @@ export function zoomedPart(source, zoomed) {
   return { source, zoomed, box: heldInside(rescaled(zoomed, pixelRatio(source)), source) }
 }
 
-/**
- * Converts a box from a source's own pixels to nominal ones.
- * @param {Source} source
- * @param {Box} box
- */
+/** @param {Source} source @param {Box} box */
 export function nominalBox(source, box) {
   return heldInside(rescaled(box, 1 / pixelRatio(source)), source.nominal)
 }
@@ -53,11 +49,7 @@ export function rescaled([x, y, width, height], factor) {
   return [left, top, Math.max(1, right - left), Math.max(1, bottom - top)]
 }
 
-/**
- * The size to show a part at: a zoom is enlarged to at most `side` pixels, and a whole image is left as it is.
- * @param {Part} part
- * @returns {Size}
- */
+/** @param {Part} part @returns {Size} */
 export function wantedSize({ box: [, , width, height], zoomed }, side = ENLARGED_SIDE) {
   const factor = zoomed ? enlargement({ width, height }, side) : 1
   return { width: width * factor, height: height * factor }
@@ -95,12 +87,7 @@ export function layout(wanted, fits, maxTiles) {
 /** @param {Layout} layout */
 const longSide = ({ size }) => Math.max(size.width, size.height)
 
-/**
- * The largest scale at which this many tiles each fit.
- * @param {Size} wanted
- * @param {Budget['fits']} fits
- * @param {number} count
- */
+/** @param {Size} wanted @param {Budget['fits']} fits @param {number} count */
 function largestLayout(wanted, fits, count) {
   // Binary search, since a budget only answers yes or no.
   let [fitting, tooLong] = [1, Math.max(wanted.width, wanted.height) + 1]

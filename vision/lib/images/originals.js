@@ -9,7 +9,7 @@ import { withoutMetadata } from './metadata.js'
 import { hostSharp } from './sharp.js'
 
 const MAX_FOLDER_BYTES = 500_000_000
-/** A file without this suffix was stored by 0.2.0, with its metadata. */
+/** A file without this suffix was stored by 0.2.0 with its metadata, which `cleanOldOriginals` removes. */
 const CLEAN = '.clean'
 
 /** @param {Context} ctx */
@@ -18,12 +18,7 @@ const folderOf = (ctx) => inHome(ctx, 'dsh-patcher', 'originals')
 /** @param {Context} ctx @param {ImageRef} ref */
 const pathOf = (ctx, ref) => join(folderOf(ctx), ref.attachmentId.replace(/\W/g, '-'))
 
-/**
- * Keeps what DSH was given to store, unless DSH stored it unchanged.
- * @param {Context} ctx
- * @param {ImageRef} ref
- * @param {Uint8Array} pasted
- */
+/** @param {Context} ctx @param {ImageRef} ref @param {Uint8Array} pasted */
 export async function keepOriginal(ctx, ref, pasted) {
   try {
     if (!ref.originalDimensions && ref.bytes === pasted.length) return
@@ -50,10 +45,7 @@ export function readOriginal(ctx, ref) {
     .catch(() => undefined)
 }
 
-/**
- * Removes the metadata from the originals that 0.2.0 stored.
- * @param {Context} ctx
- */
+/** @param {Context} ctx */
 export async function cleanOldOriginals(ctx) {
   const names = await readdir(folderOf(ctx)).catch(() => [])
   for (const path of names.filter((name) => !name.includes(CLEAN)).map((name) => join(folderOf(ctx), name))) {
@@ -80,10 +72,7 @@ async function samePixels(ctx, one, other) {
   }
 }
 
-/**
- * Deletes the oldest files until the folder is within its limit.
- * @param {string} folder
- */
+/** @param {string} folder */
 function dropOldest(folder) {
   const files = readdirSync(folder).map((name) => ({ path: join(folder, name), stats: statSync(join(folder, name)) }))
   let total = 0

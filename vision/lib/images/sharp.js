@@ -6,10 +6,8 @@ import { Failure, messageOf } from '../host/failure.js'
 
 const SMALL_PIXELS = 4_200_000 // two full HD screenshots
 
-/**
- * For each queue's name, a promise that its last job has ended. It never rejects.
- * @type {Map<string, Promise<unknown>>}
- */
+// For each queue's name, a promise that its last job has ended. It never rejects.
+/** @type {Map<string, Promise<unknown>>} */
 const queueEnds = new Map()
 
 /** @param {Context} ctx @returns {typeof import('sharp')} */

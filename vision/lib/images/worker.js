@@ -24,11 +24,9 @@ const PROGRAM = `
   })`
 const IDLE_MS = 30_000
 
-/**
- * Workers that wait for another job, each with the timer that ends it.
- * Measures come in runs, and starting a worker and compiling its code costs more than most comparisons.
- * @type {Map<Worker, NodeJS.Timeout>}
- */
+// Workers that wait for another job, each with the timer that ends it.
+// Measures come in runs, and starting a worker and compiling its code costs more than most comparisons.
+/** @type {Map<Worker, NodeJS.Timeout>} */
 const idle = new Map()
 
 /**

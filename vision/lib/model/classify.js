@@ -12,10 +12,8 @@ const SIGNED_OUT = ['ACCOUNT_SIGN_IN_REQUIRED', 'ACCOUNT_TOKEN_INVALID']
 /** A style or script element with its content, or any tag. */
 const HTML_MARKUP = /<(style|script)\b[^]*?(<\/\1>|$)|<[^<>]*>/gi
 
-/**
- * Errors whose status misleads. They are matched in order against "status address body".
- * @type {[PlainRequestCode | 'REJECTED', RegExp][]}
- */
+// Errors whose status misleads. They are matched in order against "status address body".
+/** @type {[PlainRequestCode | 'REJECTED', RegExp][]} */
 const KNOWN_ERRORS = [
   ['QUOTA', /"code": ?"?(1113|1304|130[89]|1310|1314|131[6-9]|132[01])\b/], // Zhipu, as 429
   ['FORBIDDEN', /"code": ?"?(111[012]|1121|131[135])\b/], // Zhipu, as 429
@@ -32,10 +30,8 @@ const KNOWN_ERRORS = [
 ]
 /** @type {Record<number, PlainRequestCode | 'REJECTED'>} */
 const BY_STATUS = { 401: 'AUTH', 402: 'QUOTA', 403: 'FORBIDDEN', 408: 'SERVER', 429: 'RATE_LIMIT', 501: 'REJECTED' }
-/**
- * The status that DSH's own code stands for, where we saw none.
- * @type {Record<string, number>}
- */
+// The status that DSH's own code stands for, where we saw none.
+/** @type {Record<string, number>} */
 const STATUS_OF = { AUTH: 401, QUOTA: 402, RATE_LIMIT: 429, SERVER: 500, INVALID_REQUEST: 400 }
 
 /** @typedef {{code: keyof ModelFailures, values: RequestFailure & {cause?: string, errorCode?: string}}} Finding */
@@ -48,10 +44,7 @@ export function lacksFinishReason({ failure }) {
   return failure?.code === 'STREAM_CLOSED' || /stream ended (before|without)/i.test(failure?.message ?? '')
 }
 
-/**
- * Whether a retry could pass. It cannot with a bypassed proxy or a bad certificate.
- * @param {Finding} finding
- */
+/** @param {Finding} finding */
 export function isTemporary({ code, values: { cause, errorCode = '' } }) {
   if (code === 'UNREACHABLE') return cause !== 'PROXY' && !/CERT|SIGNATURE/.test(errorCode)
   return code === 'RATE_LIMIT' || code === 'SERVER'
@@ -93,12 +86,7 @@ export function classify({ finish, wire }, target, key = '') {
   return { code: known ?? BY_STATUS[status] ?? (status >= 500 ? 'SERVER' : 'REJECTED'), values }
 }
 
-/**
- * A request that got no reply, with the cause PROXY if a proxy is set and was bypassed.
- * @param {Wire} wire
- * @param {RequestFailure} target
- * @returns {Finding}
- */
+/** @param {Wire} wire @param {RequestFailure} target @returns {Finding} */
 function unreachable({ origins, status, errorCode }, target) {
   const hosts = origins.flatMap((origin) => URL.parse(origin) ?? [])
   const usedProxy = proxies().some((proxy) => hosts.some(({ host }) => proxy.includes(host)))

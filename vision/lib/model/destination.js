@@ -59,11 +59,7 @@ async function findModel(ctx, chosenProvider, wanted) {
   throw new Failure('NO_ROUTE', { cause: 'AMBIGUOUS', wanted, offered: providers.map((each) => `${each}/${wanted}`) })
 }
 
-/**
- * DSH's description of a model, if it exists and takes images.
- * @param {Context} ctx
- * @param {Route} route
- */
+/** @param {Context} ctx @param {Route} route */
 async function imageModel(ctx, route) {
   const info = route.model ? await modelInfo(ctx, route).catch(() => undefined) : undefined
   return info && takesImages(info) ? info : undefined

@@ -10,10 +10,7 @@ const FORM =
   'Reply with one JSON object and nothing else: {"summary": string, "answers": [one string for each question, in order], ' +
   '"text": all text in the images as one string, "uncertainties": [string]}'
 
-/**
- * Numbers the lines, if there are several.
- * @param {string[]} questions
- */
+/** @param {string[]} questions */
 export function numbered(questions) {
   return questions.length > 1 ? questions.map((each, index) => `${index + 1}. ${each}`).join('\n') : questions.join('')
 }

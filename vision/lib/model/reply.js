@@ -37,11 +37,7 @@ export function answerIn(text) {
   return { answer: answer.replace(ANSWER_TAGS, '$1'), thought: spoken !== text.trim() }
 }
 
-/**
- * The text after any leading blocks of reasoning.
- * @param {string} text
- * @returns {string}
- */
+/** @param {string} text @returns {string} */
 function afterReasoning(text) {
   for (const [open, close] of REASONING_MARKS) {
     if (!text.startsWith(open)) continue
@@ -94,10 +90,7 @@ function objectIn(text) {
   }
 }
 
-/**
- * The texts in a list. One value, or none, may stand in place of the list.
- * @param {unknown} value
- */
+/** @param {unknown} value */
 function itemsOf(value) {
   return [value ?? []].flat().map(asText)
 }

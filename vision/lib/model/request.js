@@ -36,12 +36,7 @@ export function request(ctx, { route, images, prompt, sessionId }, tuning, signa
   })
 }
 
-/**
- * One image's tiles, each after a label such as "Image 2:".
- * @param {ImageRef[]} tiles
- * @param {number} index
- * @returns {Block[]}
- */
+/** @param {ImageRef[]} tiles @param {number} index @returns {Block[]} */
 function labelled(tiles, index) {
   return tiles.flatMap((ref, tile) => {
     const part = tiles.length > 1 ? `, tile ${tile + 1} of ${tiles.length} (neighbouring tiles overlap)` : ''
@@ -71,11 +66,7 @@ function usageIn({ usage }) {
   return { inputTokens: inputTokens + cacheReadTokens + cacheWriteTokens, outputTokens }
 }
 
-/**
- * Switches off, for our requests only, what DSH does for a chat turn but must not do for a look.
- * @param {Context} ctx
- * @param {ModelInfo} route
- */
+/** @param {Context} ctx @param {ModelInfo} route */
 function overrideDsh(ctx, route) {
   const adapter = behindProxy(ctx.llm).adapters?.get(route.provider)?.adapter
   // DSH tells the model where each image is stored, which gives away the user's home folder.

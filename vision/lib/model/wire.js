@@ -9,16 +9,12 @@ const MAX_BODY_CHUNKS = 16
 
 /** @type {AsyncLocalStorage<Wire>} */
 const current = new AsyncLocalStorage()
-/**
- * Each of undici's requests, and its Wire if it is one of ours.
- * @type {WeakMap<object, Wire | undefined>}
- */
+// Each of undici's requests, and its Wire if it is one of ours.
+/** @type {WeakMap<object, Wire | undefined>} */
 const wires = new WeakMap()
 
-/**
- * What to do at each event of undici, the HTTP client behind fetch.
- * @type {Record<string, (wire: Wire, event: any) => void>}
- */
+// What to do at each event of undici, the HTTP client behind fetch.
+/** @type {Record<string, (wire: Wire, event: any) => void>} */
 const OBSERVERS = {
   create(wire, { request }) {
     wire.origins.push(String(request.origin))

@@ -25,16 +25,12 @@ const ROUTE_FAILURES = ['NO_ROUTE', 'MISSING_CREDENTIAL', 'INVALID_CREDENTIAL', 
 /** These count as the route's only the first time, so that an image that always gets one cannot block later images. */
 const UNCLEAR_FAILURES = ['FORBIDDEN', 'RATE_LIMIT', 'SERVER', 'TIMEOUT']
 
-/**
- * The descriptions under way, by attachment id.
- * @type {Map<string, Promise<unknown>>}
- */
+// The descriptions under way, by attachment id.
+/** @type {Map<string, Promise<unknown>>} */
 const running = new Map()
-/**
- * The last failure for each image, message and set-up, so that a change in any of them starts afresh.
- * After a final one, the image is not tried again.
- * @type {Map<string, {turn: string, final: boolean}>}
- */
+// The last failure for each image, message and set-up, so that a change in any of them starts afresh.
+// After a final one, the image is not tried again.
+/** @type {Map<string, {turn: string, final: boolean}>} */
 const failures = new Map()
 /** @type {Set<string>} */
 const turnsWithRouteDown = new Set()

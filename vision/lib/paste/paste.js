@@ -14,11 +14,7 @@ const HOOK = Symbol.for('dsh-patcher')
 const ADMISSION_PATCHED = Symbol.for('dsh-patcher.admission')
 const ACP_PATCHED = Symbol.for('dsh-patcher.acp')
 
-/**
- * Returns a function that tells whether a paste works, and how.
- * @param {Context} ctx
- * @returns {CheckPaste}
- */
+/** @param {Context} ctx @returns {CheckPaste} */
 export function enablePaste(ctx) {
   const llm = behindProxy(ctx.llm)
   // Every request passes here on its way to any adapter.

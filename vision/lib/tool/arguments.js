@@ -84,11 +84,7 @@ const isString = (value) => typeof value === 'string'
 /** @param {string} name */
 const wrongType = (name) => new Failure('BAD_ARGUMENTS', { cause: 'WRONG_TYPE', name })
 
-/**
- * Reads a boolean, which models also write as "true" or "False".
- * @param {Record<string, unknown>} args
- * @param {string} name
- */
+/** @param {Record<string, unknown>} args @param {string} name */
 function flag(args, name) {
   const word = String(args[name] || false).toLowerCase()
   if (word !== 'true' && word !== 'false') throw wrongType(name)
@@ -117,11 +113,7 @@ function questionsOf(questions) {
   return questions.map((each) => each.trim()).filter(Boolean)
 }
 
-/**
- * Reads four numbers from a list, or from text such as "[1, 2, 3, 4]".
- * @param {unknown} value
- * @returns {Box | undefined}
- */
+/** @param {unknown} value @returns {Box | undefined} */
 function regionOf(value) {
   const words = String(value ?? '').match(/[^\s,[\]()]+/g)
   if (!words) return undefined

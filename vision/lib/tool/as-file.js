@@ -6,12 +6,7 @@ import { Failure, messageOf } from '../host/failure.js'
 import { replaceFile } from '../host/files.js'
 import { withoutMetadata } from '../images/metadata.js'
 
-/**
- * Writes the file, and returns its path as the agent's shell sees it.
- * @param {Job} job
- * @param {Source} source
- * @param {Picture} picture
- */
+/** @param {Job} job @param {Source} source @param {Picture} picture */
 export async function asFile({ ctx, evidence }, source, { id, label, ref }) {
   if (!ref) throw new Failure('BAD_ARGUMENTS', { cause: 'NOT_ATTACHED', label })
   const file = inHome(ctx, 'dsh-patcher', 'files', `${id.replace('sha256:', '').slice(0, 16)}.${source.format}`)

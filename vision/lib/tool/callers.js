@@ -28,10 +28,7 @@ export async function callersOwnWay(ctx, exec, pictures) {
   return paths.length === unseen.length ? { paths } : undefined
 }
 
-/**
- * DSH's refusal of read_image only says to switch models, which the agent cannot do. This adds what it can do.
- * @param {Context} ctx
- */
+/** @param {Context} ctx */
 export function redirectReadImage(ctx) {
   ctx.on('tools/post-execute', async (exec, result, next) => {
     const decision = await next()

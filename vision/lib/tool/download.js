@@ -15,12 +15,7 @@ const TIMEOUT_SECONDS = 30
 /** @param {string} label */
 export const tooLarge = (label) => new Failure('TOO_LARGE', { cause: 'BYTES', label, limit: MAX_BYTES })
 
-/**
- * Follows redirects itself, so that each address is checked before it is contacted.
- * @param {Context} ctx
- * @param {Execution} exec
- * @param {string} address
- */
+/** @param {Context} ctx @param {Execution} exec @param {string} address */
 export async function download(ctx, exec, address) {
   let deadline = AbortSignal.timeout(TIMEOUT_SECONDS * 1000)
   try {

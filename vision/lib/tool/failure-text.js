@@ -1,11 +1,7 @@
 // Words the failures of tool/ and images/ for the chat model. model/advice.js words those of a request.
 
 import { PARAMETERS } from './arguments.js'
-
-/** @param {Size} size */
-export const sizeText = ({ width, height }) => `${width}x${height}`
-/** @param {number[]} numbers */
-export const list = (numbers) => `[${numbers.join(', ')}]`
+import { list, sizeText } from './differences.js'
 
 const DOWNLOAD_FIRST = 'Download the file first and give its path.'
 /** @type {Record<string, string>} */

@@ -8,12 +8,7 @@ import { decodeAll, inWorker } from '../images/worker.js'
 import { heldInside, overlap, whole } from '../measure/boxes.js'
 import { correspondingBox } from '../measure/index.js'
 
-/**
- * The part of each source that the call looks at: all of it, or the region.
- * @param {Job} job
- * @param {Source[]} sources
- * @returns {Promise<Part[]>}
- */
+/** @param {Job} job @param {Source[]} sources @returns {Promise<Part[]>} */
 export async function partsOf(job, sources) {
   const { region } = job.call
   if (!region) return sources.map(wholePart)
@@ -31,12 +26,7 @@ export async function partsOf(job, sources) {
   return parts
 }
 
-/**
- * Clips a region to the image, with a note if that changes it. Throws if it lies wholly outside.
- * @param {Job} job
- * @param {Source} source
- * @param {Box} wanted
- */
+/** @param {Job} job @param {Source} source @param {Box} wanted */
 export function clipRegion({ evidence }, { label, nominal: size }, wanted) {
   if (!overlap(wanted, whole(size)))
     throw new Failure('BAD_ARGUMENTS', { cause: 'REGION_OUTSIDE', label, size, box: wanted })

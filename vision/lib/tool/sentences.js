@@ -2,8 +2,8 @@
 
 import { adviceFor } from '../model/advice.js'
 import { numbered } from '../model/prompt.js'
-import { coloursText, comparisonText } from './differences.js'
-import { failureText, list, sizeText } from './failure-text.js'
+import { coloursText, comparisonText, list, sizeText } from './differences.js'
+import { failureText } from './failure-text.js'
 
 const SVG_PARTS = {
   html: 'HTML, such as the labels of a Mermaid chart',
@@ -82,10 +82,7 @@ export function resultText({ notes, answer }) {
   return [...notes.map((note) => `[${note}]`), answer].join('\n')
 }
 
-/**
- * What the vision model is told of a measurement. Empty if there is none.
- * @param {Evidence} evidence
- */
+/** @param {Evidence} evidence */
 export function measurementPrompt(evidence) {
   const text = measurementText(evidence)
   if (!text) return ''

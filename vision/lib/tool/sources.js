@@ -33,13 +33,7 @@ export async function resolvePictures(ctx, exec, names) {
   return pictures.flat()
 }
 
-/**
- * A name is tried as a keyword, a URL, an id, a path, and last as a URL without its scheme.
- * @param {Context} ctx
- * @param {Execution} exec
- * @param {ImageRef[]} refs
- * @param {string} name
- */
+/** @param {Context} ctx @param {Execution} exec @param {ImageRef[]} refs @param {string} name */
 async function resolve(ctx, exec, refs, name) {
   if (/^(latest|all)$/i.test(name)) {
     if (refs.length === 0) throw new Failure('NO_IMAGE', {})
@@ -63,11 +57,7 @@ async function resolve(ctx, exec, refs, name) {
   }
 }
 
-/**
- * The images that a failure offers in place of the one that was not found.
- * @param {ImageRef[]} refs
- * @returns {KnownImages}
- */
+/** @param {ImageRef[]} refs @returns {KnownImages} */
 function knownImages(refs) {
   const known = refs.slice(-MAX_LISTED).map(({ attachmentId: id, width, height }) => ({ id, width, height }))
   return { known, total: refs.length }
@@ -80,10 +70,7 @@ async function fetchPicture(ctx, exec, url) {
   return pictureOf(await download(ctx, exec, url), label)
 }
 
-/**
- * Expands file:// and ~, and under WSL a Windows drive.
- * @param {string} name
- */
+/** @param {string} name */
 function pathOf(name) {
   if (/^file:/i.test(name)) return fileURLToPath(name)
   const [, drive, rest] = /^([a-z]):[/\\](.*)/is.exec(name) ?? []

@@ -50,11 +50,7 @@ function svgSideFor({ measure, region }) {
   return region ? ZOOMED_SVG_SIDE : undefined
 }
 
-/**
- * Asks the vision model, and adds its answer to the evidence.
- * @param {Job} job
- * @param {Source[]} sources
- */
+/** @param {Job} job @param {Source[]} sources */
 async function look(job, sources) {
   const { ctx, exec, call, evidence, facts } = job
   const { questions, structured } = call

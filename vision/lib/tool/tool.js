@@ -24,15 +24,11 @@ const DESIGN_QA = {
   content: readFileSync(new URL('design-qa.md', import.meta.url), 'utf8'),
 }
 
-/**
- * Calls in progress, for the page's live card.
- * @type {Map<Execution, Evidence>}
- */
+// What each call in progress has found so far, for the page's live card.
+/** @type {Map<Execution, Evidence>} */
 const running = new Map()
-/**
- * Calls that have ended, until DSH has stored their result.
- * @type {WeakMap<Execution, Evidence>}
- */
+// Calls that have ended, until DSH has stored their result.
+/** @type {WeakMap<Execution, Evidence>} */
 const ended = new WeakMap()
 
 /** @param {Context} ctx */
@@ -61,12 +57,7 @@ export function enableTool(ctx) {
   redirectReadImage(ctx)
 }
 
-/**
- * What a call in progress has found so far.
- * @param {unknown} sessionId
- * @param {unknown} callId
- * @returns {Evidence | undefined}
- */
+/** @param {unknown} sessionId @param {unknown} callId @returns {Evidence | undefined} */
 export function runningCall(sessionId, callId) {
   const found = [...running].find(([exec]) => exec.agent?.session.id === sessionId && exec.callId === callId)
   return found && storable(found[1])
