@@ -4,7 +4,7 @@ import { area, IN_PLACE, totalArea } from './boxes.js'
 import { isOtherFont } from './causes.js'
 import { findMarks } from './marks.js'
 import { matchMarks } from './matches.js'
-import { isLossy, planeOf } from './rasters.js'
+import { isLossy, isMostlyEqual, planeOf } from './rasters.js'
 
 const WELL_ALIGNED = 0.6 // shares of the marks that were found again
 const ALIGNED = 0.25
@@ -68,9 +68,6 @@ function isOnePage(alignment) {
   if (bare >= (isSameSize ? 1 : 2) || isMostlyEqual(first)) return true
   return foundShare(alignment, () => true) >= ALIGNED || isOtherFont(alignment)
 }
-
-/** @param {Plane} plane */
-const isMostlyEqual = ({ top, bottom, height }) => bottom - top < height / 2
 
 /** @param {Alignment} alignment @returns {Noise} */
 export function noiseOf({ first, second, factors, matches }) {

@@ -2,6 +2,7 @@
 
 import { around, misalignment, moved, whole } from './boxes.js'
 import { coloursIn, contrast, medianColour, rgb, saturation } from './colours.js'
+import { isMostlyEqual } from './rasters.js'
 
 const WIDEST_SCROLLBAR = 52 // 17 px at 3x
 const FEWEST_WORDS = 8
@@ -64,7 +65,8 @@ function hasScrollbar(raster, other, width) {
  * Other numbers in the same font leave the labels, and are wider as often as narrower.
  * @param {Alignment} alignment
  */
-export function isOtherFont({ marks, matches }) {
+export function isOtherFont({ first, marks, matches }) {
+  if (isMostlyEqual(first)) return false
   const [words, otherWords] = marks.map((each) => each.filter(({ isWord, box }) => isWord && box[2] > 2 * box[3]))
   const found = new Set(matches.filter(({ cost }) => cost < 0.05).map(({ box }) => box))
   const lost = words.filter(({ box }) => !found.has(box))

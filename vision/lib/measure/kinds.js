@@ -9,7 +9,7 @@ const MOST_TILES = 400
 /** @typedef {Pick<Region, 'kind' | 'colours'>} Finding */
 /** A pixel that differs: its index and its colour in each picture. @typedef {{at: number, other: number, a: number, b: number}} Pair */
 
-/** @param {View} view @param {Tile[]} tiles @param {Noise} noise @returns {Finding} */
+/** @param {Alignment} view @param {Tile[]} tiles @param {Noise} noise @returns {Finding} */
 export function kindOf(view, tiles, noise) {
   const sides = new Set(tiles.flatMap(({ match, side, isFlat }) => (match ? [0, 1] : isFlat ? [] : [side])))
   // Across scales, a letter may pass for its twin one way and not the other.
@@ -23,12 +23,12 @@ export function kindOf(view, tiles, noise) {
 
 /**
  * A change of colour moves all pixels the same way, and leaves every edge where it was.
- * @param {View} view
+ * @param {Alignment} alignment
  * @param {Tile[]} tiles
  * @param {Noise} noise
  * @returns {Finding | undefined}
  */
-function recolouring({ first, second }, tiles, noise) {
+function recolouring({ first, second, matches }, tiles, noise) {
   const pairs = tiles.flatMap(({ box, offset }) => {
     const others = sampleOf(moved(box, offset), second.width)
     const all = sampleOf(box, first.width).map((at, i) => ({
@@ -57,6 +57,7 @@ function recolouring({ first, second }, tiles, noise) {
   const { shared, only } = countEdges({ first, second }, pairs, change, noise)
   // A box that has the page's colour in one picture has an outline only in the other. Its words show that it is there.
   const strays = isFill && inWords > 0 ? Math.min(...only) : only[0] + only[1]
+  if (shared === 0 && matches.length > 0) return undefined
   return strays <= shared / (isFill ? 8 : 30) ? { kind: isFill ? 'fill' : 'ink', colours } : undefined
 }
 

@@ -1,8 +1,8 @@
 // Makes the list of differences: causes that cover the page first, and each change once.
 
-import { area, gapX, grown, IN_PLACE, misalignment, overlap, topFirst, union, whole } from './boxes.js'
+import { area, gapX, grown, heldInside, IN_PLACE, misalignment, overlap, topFirst, union, whole } from './boxes.js'
 import { isOtherFont, scrollbarOf } from './causes.js'
-import { areSameColours, findRegions } from './regions.js'
+import { areSameColours, findRegions, withPartsJoined } from './regions.js'
 import { findShifts } from './shifts.js'
 
 /** @param {Alignment} alignment @param {Noise} noise @param {Box} wanted the part to list @returns {Region[]} */
@@ -17,7 +17,7 @@ export function listDifferences(alignment, noise, wanted) {
     found = found.filter(({ by }) => by?.[1] !== 0 || Math.abs(by[0]) > bar.width + 1)
     found.push({ ...regionAt('scrollbar', bar.box), ...bar, weight: Infinity })
   }
-  const list = folded(found.filter(({ box, extent }) => overlap(extent ?? box, wanted)))
+  const list = folded(found.filter(({ box, extent }) => overlap(heldInside(extent ?? box, alignment.first), wanted)))
   const background = list.find(({ kind, weight }) => kind === 'fill' && weight > area(page) / 5)
   if (background) {
     const box = union([background.box, ...(background.repeats ?? [])])
@@ -39,7 +39,7 @@ function changesAndShifts(alignment, noise, wanted) {
     cost < 0.001 || !reshaped.some((each) => overlap(each.box, grown(box, -3)))
   const matches = [...alignment.matches.filter(isSound), ...alignment.ends].sort(topFirst)
   const shifts = findShifts(matches, noise, 2).filter((shift) => !reshaped.some((region) => absorb(region, shift)))
-  if (regions.length + shifts.length > 0 || !noise.isExact) return [...regions, ...shifts]
+  if (regions.length + shifts.length > 0 || !noise.isExact) return [...withPartsJoined(regions), ...shifts]
   // Before exact pictures are called the same, look for a move of one pixel, and then allow no move at all.
   const slight = findShifts(matches, noise, 1)
   const inPlace = alignment.matches.filter(({ offset }) => !offset.some(Boolean))

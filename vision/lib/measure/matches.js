@@ -154,7 +154,8 @@ function isConvincing(block, expected, otherMarks) {
     const isThere = (/** @type {Mark} */ other) =>
       Math.max(Math.abs(other.box[1] - place[1]), misalignment(other.box, place)) < Math.min(3, jump - 1)
     const isReplaced = around(otherMarks, place).some(isThere)
-    evidence += Math.min(area(box) / CONVINCING_AREA, isReplaced ? 1 : 4) * (isReplaced ? 0.25 : 1) * (1 - cost / FITS)
+    const size = Math.max(0.4, area(box) / CONVINCING_AREA)
+    evidence += (isReplaced ? Math.min(size, 1) / 4 : Math.min(size, 4)) * (1 - cost / FITS)
   }
   return evidence >= Math.min(1 + jump / REACH, 5)
 }

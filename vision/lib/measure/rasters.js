@@ -107,6 +107,9 @@ export function planeOf(own, factor, [top, skipped]) {
   return { width, height, pixels, blurred, own, top, bottom }
 }
 
+/** Whether most of a plane's rows are equal to the other's. @param {Plane} plane */
+export const isMostlyEqual = ({ top, bottom, height }) => bottom - top < height / 2
+
 /**
  * Whether a picture went through JPEG or the like. In a lossless one, a run of one colour goes right up to
  * the next strong edge. Compression puts ripples between them.

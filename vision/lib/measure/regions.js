@@ -41,24 +41,28 @@ export function findRegions(alignment, noise, wanted) {
     for (const group of clusters(rest, first)) add(group, true)
   }
   for (const group of clusters(differingTiles(alignment, noise), first)) add(group, false)
-  const whole = joined(
-    regions.sort((a, b) => b.weight - a.weight),
-    areOneChange,
-  )
-  // Across scales, fine detail leaves lone tiles, and larger specks in a photo.
-  const isSpeck = (/** @type {Region} */ { kind, box }) => !noise.isExact && ((kind === 'changed' && area(box) <= TILE ** 2) || (area(box) <= SPECK && isTextured(first, grown(box, 8))))
-  return withCornersJoined(whole, first).filter((region) => !isSpeck(region))
+  const whole = withPartsJoined(regions)
+  const all = withCornersJoined(whole, first)
+  return noise.isExact || alignment.matches.length === 0 ? all : all.filter((region) => !isSpeck(region, first))
+}
+
+/** Across scales, fine detail leaves lone tiles, and larger specks in a photo. @param {Region} region @param {Plane} plane */
+function isSpeck({ kind, box }, plane) {
+  return (kind === 'changed' && area(box) <= TILE ** 2) || (area(box) <= SPECK && isTextured(plane, grown(box, 8)))
 }
 
 /**
- * Even one renderer draws a curve or a photo a little differently from run to run, and more so once it has moved.
+ * Even one renderer smooths a curve a little differently from run to run, and more so once it has moved.
+ * A photo that has moved is sampled anew.
  * @param {View} view
  * @param {Tile} tile
  */
 function isRounding(view, { box, offset, match, isFlat }) {
   if (match?.isWord || isFlat) return false
-  if (offset.some(Boolean)) return nudged(offset).some((each) => isSimilar(view, box, each, 1, match))
-  return isEqual(view, box, offset, Math.min(12, rangeOf(view.first, box) / 2))
+  const slack = rangeOf(view.first, grown(box, 2)) / 2
+  if (!offset.some(Boolean)) return isEqual(view, box, offset, Math.min(12, slack))
+  const isPhoto = isTextured(view.first, grown(box, 4))
+  return nudged(offset).some((each) => (isPhoto ? isSimilar(view, box, each, 1, match) : isEqual(view, box, each, slack)))
 }
 
 /** @param {Tile[]} tiles @param {Size} size */
@@ -74,10 +78,14 @@ function clusters(tiles, { width, height }) {
 export const areSameColours = ({ colours: a }, { colours: b }) =>
   Boolean(a && b && contrast(a[0], b[0]) <= 6 && contrast(a[1], b[1]) <= 6)
 
+/** @param {Region[]} regions */
+export const withPartsJoined = (regions) => joined(regions.toSorted((a, b) => b.weight - a.weight), areOneChange)
+
 /** @param {Region} a @param {Region} b */
 function areOneChange(a, b) {
   const [across, down] = [gapX(a.box, b.box), gapY(a.box, b.box)]
   if (a.colours || b.colours) return areSameColours(a, b) && across < 32 && down < 24
+  if (a.kind === 'corners' && b.kind === 'corners') return false
   // A row that came or went has gaps between its cells.
   if (a.kind === b.kind && a.kind !== 'changed' && down < 0) return true
   const reach = Math.min(48, 8 + Math.sqrt(Math.max(area(a.box), area(b.box))) / 8)

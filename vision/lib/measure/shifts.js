@@ -4,7 +4,7 @@ import { apart, around, boxAround, gapX, gapY, nearest, totalArea, union } from 
 import { quantile } from './colours.js'
 
 const SAME_FLOW = 48 // content this near to a block, with its offset, is part of it
-const LEAST_AREA = 150
+const LEAST_AREA = 100
 const SURE_HEIGHT = 200 // another renderer may set a line of text 2 px higher, but not this much of it
 
 /** Matches that moved together. @typedef {{offset: Offset, members: Match[], box: Box}} Block */
