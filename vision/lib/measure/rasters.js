@@ -117,7 +117,8 @@ export const isMostlyEqual = ({ top, bottom, height }) => bottom - top < height 
  */
 export function isLossy({ width, height, pixels }) {
   let [clean, rippled] = [0, 0]
-  for (let y = 0; y < height; y += 1 + 2 * Math.floor(height / 300)) {
+  for (let turn = 0; turn < Math.min(height, 2000) && clean + rippled < 150; turn++) {
+    const y = (turn * 7919) % height // a prime step, to take rows from all over
     for (let at = y * width + 1, end = at + width - 9, run = 0; at < end; at++) {
       const before = pixels[at - 1]
       if (pixels[at] === before) {
@@ -132,5 +133,5 @@ export function isLossy({ width, height, pixels }) {
       run = 0
     }
   }
-  return rippled > 3 + clean / 6
+  return rippled > 2 + clean / 6
 }
