@@ -1,5 +1,6 @@
 // Runs work on DSH's own copy of sharp. That uses the four threads that Node also needs for files, so work is queued.
 
+import { statSync } from 'node:fs'
 import { createRequire } from 'node:module'
 import { unlessCancelled } from '../host/cancel.js'
 import { Failure, messageOf } from '../host/failure.js'
@@ -12,6 +13,9 @@ const queueEnds = new Map()
 
 /** @param {Context} ctx @returns {typeof import('sharp')} */
 export function hostSharp(ctx) {
+  // Older DSH offers sharp by a link. Node follows no link if the process's last stat was of a pipe or a socket, and
+  // sharp then misses its own packages. So stat a folder first.
+  statSync(new URL(ctx.baseUrl))
   return createRequire(ctx.baseUrl)('sharp')
 }
 
