@@ -5,7 +5,7 @@ import { createRequire } from 'node:module'
 import { unlessCancelled } from '../host/cancel.js'
 import { Failure, messageOf } from '../host/failure.js'
 
-const SMALL_PIXELS = 4_200_000 // two full HD screenshots
+const SMALL_PIXELS = 3840 * 2160 // so that a screenshot does not wait for photographs
 
 // For each queue's name, a promise that its last job has ended. It never rejects.
 /** @type {Map<string, Promise<unknown>>} */

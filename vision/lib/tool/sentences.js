@@ -118,5 +118,3 @@ function measurementText({ comparison, colours, images }) {
   if (comparison) return comparisonText(comparison, region)
   return colours ? coloursText(colours, { width, height }, region) : ''
 }
-
-export { evidenceInWords as worded }
