@@ -49,7 +49,7 @@ class Paste(Enum):
     NO_SERVICES = Words(False, "off", "the plugin or a service of DSH did not start", "read what DSH printed")
     BAD_PRESET = Words(False, "off", "no conversation can open: {error}", "mend that preset, or pick another default")
     NO_TOOL = Words(False, "off", "another plugin has its own deepseek_vision", "disable that plugin")
-    REFUSED = Words(False, "off", "another plugin keeps DSH's gate shut", "run {install_patches}, then {restart}")
+    REFUSED = Words(False, "off", "DSH still refuses an image", "run {install_patches}, then {restart}")
     NO_POINTER = Words(False, "off", "another plugin keeps our pointer from the model", "disable that plugin")
     # ACP tells an editor only once, as it connects, whether DSH takes images.
     NOT_OFFERED = Words(False, "off", "it was off when the editor connected", "{restart}")

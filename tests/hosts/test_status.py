@@ -74,7 +74,7 @@ def plugin_deleted(machine):
     [
         (OLDEST, subclassed, True, "opened at run time"),
         (NEWEST, subclassed, True, "opened at run time"),
-        (NEWEST, gate_kept_shut, False, "keeps DSH's gate shut"),
+        (NEWEST, gate_kept_shut, False, "DSH still refuses an image"),
         (OLDEST, images_dropped, False, "keeps our pointer from the model"),
         (OLDEST, settings_moved, False, "stage rows.json hides this route"),
         (NEWEST, routes_replaced, False, "hides this route"),
