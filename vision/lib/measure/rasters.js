@@ -116,8 +116,8 @@ export const isMostlyEqual = ({ top, bottom, height }) => bottom - top < height 
  * @param {Raster} raster
  */
 export function isLossy({ width, height, pixels }) {
-  let [clean, rippled] = [0, 0]
-  for (let turn = 0; turn < Math.min(height, 2000) && clean + rippled < 150; turn++) {
+  const [clean, rippled] = [new Set(), new Set()] // of columns, so that a long border counts once
+  for (let turn = 0; turn < Math.min(height, 2000) && clean.size + rippled.size < 120; turn++) {
     const y = (turn * 7919) % height // a prime step, to take rows from all over
     for (let at = y * width + 1, end = at + width - 9, run = 0; at < end; at++) {
       const before = pixels[at - 1]
@@ -126,12 +126,12 @@ export function isLossy({ width, height, pixels }) {
         continue
       }
       const edge = run < 8 ? -1 : pixels.subarray(at, at + 8).findIndex((pixel) => contrast(pixel, before) > 40)
-      const levels = [...pixels.subarray(at - 1, at + edge + 1)].map(brightness)
-      const steps = levels.slice(1).map((level, i) => level - levels[i])
-      if (edge > 2 && steps.some((step) => step > 0) && steps.some((step) => step < 0)) rippled++
-      else if (edge >= 0) clean++
       run = 0
+      if (edge < 0) continue
+      const steps = [...pixels.subarray(at, at + edge + 1)].map((pixel, i) => brightness(pixel) - brightness(pixels[at + i - 1]))
+      const found = edge > 2 && Math.min(...steps) < 0 && Math.max(...steps) > 0 ? rippled : clean
+      found.add((at + edge) % width)
     }
   }
-  return rippled > 2 + clean / 6
+  return rippled.size > 2 + clean.size / 5
 }

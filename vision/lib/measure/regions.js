@@ -47,7 +47,8 @@ export function findRegions(alignment, noise, wanted) {
 }
 
 /** Across scales, fine detail leaves lone tiles, and larger specks in a photo. @param {Region} region @param {Plane} plane */
-function isSpeck({ kind, box }, plane) {
+function isSpeck({ kind, box, hasText }, plane) {
+  if (hasText) return false
   return (kind === 'changed' && area(box) <= TILE ** 2) || (area(box) <= SPECK && isTextured(plane, grown(box, 8)))
 }
 

@@ -46,7 +46,7 @@ export function isSimilar({ first, second, skips }, box, offset, floor, match) {
   const isPhoto = !isWord && isTextured(first, box) && isTextured(second, otherBox)
   const least = range > floor ? 2 * floor : floor
   const slack = least + range * (match || range > STRONG ? WORD_SLACK : SHAPE_SLACK) + (isPhoto ? PHOTO_SLACK : 0)
-  const down = isWord ? 0.75 : 0.5
+  const down = isWord ? 1 : 0.5
   const sums = [0, 0, 0]
   for (let y = box[1]; y < box[1] + box[3]; y++) {
     let other = (y + offset[1]) * second.width + otherBox[0]
@@ -121,7 +121,7 @@ export function hasSlid({ first, second }, { box, offset }) {
     }
     net += Math.abs(row)
   }
-  return net < 0.2 * gross
+  return net < gross / 3
 }
 
 /**
