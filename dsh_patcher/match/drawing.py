@@ -24,6 +24,17 @@ class Drawing:
     tab: Tab
     design: Image.Image
     measurer: Measurer
+    _noted: bytes = b""
+
+    def note_landmarks(self, png: bytes, image: Image.Image) -> None:
+        """Has the page take its landmarks from this screenshot of its present state."""
+        if png is not self._noted:
+            self.tab.call("setPicture", "page", grey(image, self.tab.scale))
+        self._noted = png
+
+    def element_at(self, difference: dict[str, Any]) -> dict[str, Any]:
+        """The `selector`, `text` and present `origin` of the element that best covers a difference."""
+        return dict(self.tab.call("elementAt", Box(*difference["box"]).times(1 / self.tab.scale)))
 
     def _capture(self) -> bytes:
         longest = 2 * round(self.design.height / self.tab.scale) + 4000  # some pages never end
@@ -41,7 +52,7 @@ class Drawing:
         """Takes the window height and the hinting that fit the design best, since a picture states neither."""
         tab, first_height, png = self.tab, self.tab.height, self._capture()
         tab.call("setPicture", "design", grey(self.design, tab.scale))
-        tab.call("setPicture", "page", grey(decode(png), tab.scale))
+        self.note_landmarks(png, decode(png))
         tab.resize(height or self._best_height())
         hinted_misfit = tab.call("misfit")
         tab.call("setHinting", False)

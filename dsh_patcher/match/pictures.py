@@ -11,6 +11,7 @@ from PIL import Image, ImageChops, ImageCms, ImageDraw, ImageFilter, ImageOps, I
 from dsh_patcher.refusal import Refusal
 
 MAX_PIXELS = 64_000_000
+_MARK = "#e6007e"
 _BLUR = ImageFilter.BoxBlur(2)
 
 
@@ -103,8 +104,10 @@ def side_by_side(
     sheet.paste(design, (right, 0))
     pen, size = ImageDraw.Draw(sheet), round(22 * scale)
     for number, (on_page, on_design) in enumerate(places, 1):
-        for box in (Box(*on_page), Box(on_design[0] + right, *on_design[1:])):
-            pen.rectangle(box.corners, outline="#e6007e", width=round(2 * scale))
-            label = (box.x, max(0, box.y - size))
-            pen.text(label, str(number), "white", font_size=size * 0.8, stroke_width=size // 6, stroke_fill="#e6007e")
+        for left, top, width, height in (on_page, [on_design[0] + right, *on_design[1:]]):
+            frame = (left - size / 3, top - size / 3, left + width + size / 3, top + height + size / 3)
+            pen.rectangle(frame, outline=_MARK, width=round(1.5 * scale))
+            x, y = min(frame[2] + size / 2, sheet.width - size), max(frame[1], size / 2)
+            pen.circle((x, y), size / 2, _MARK)
+            pen.text((x, y), str(number), "white", font_size=size * 0.7, anchor="mm")
     return sheet

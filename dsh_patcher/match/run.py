@@ -9,7 +9,7 @@ from playwright.sync_api import Browser, Error
 
 from dsh_patcher.match.browser import Measurer, Tab, open_browser
 from dsh_patcher.match.drawing import USUAL_HEIGHTS, Drawing, Screenshot, likely_widths
-from dsh_patcher.match.pictures import Box, read_design, side_by_side
+from dsh_patcher.match.pictures import read_design, side_by_side
 from dsh_patcher.match.search import Search
 from dsh_patcher.refusal import Refusal
 
@@ -47,13 +47,13 @@ class Run:
         tab, search = drawing.tab, Search(drawing, first, self.timeout, self.progress)
         edits = search.run()
         left = search.current.differences
-        elements = [tab.call("elementAt", Box(*each["box"]).times(1 / tab.scale)) for each in left]
+        elements = [drawing.element_at(each) for each in left]
         for declaration, value in search.written.items():
             tab.call("setValue", declaration, value)
         differences = [_as_first_drawn(tab, *pair) for pair in zip(left, elements, strict=True)]
         if self.saved:
-            places = [(edit.difference["box"], edit.difference["otherBox"]) for edit in edits]
-            places += [(each["region"], each["design_region"]) for each in differences]
+            cured = [_as_first_drawn(tab, edit.difference, edit.element) for edit in edits]
+            places = [(each["region"], each["design_region"]) for each in cured + differences]
             self.saved[0].parent.mkdir(parents=True, exist_ok=True)
             self.saved[0].write_bytes(first.png)
             side_by_side(first.image, drawing.design, places, tab.scale).save(self.saved[1], compress_level=1)
@@ -68,8 +68,9 @@ class Run:
 
 def _as_first_drawn(tab: Tab, difference: dict[str, Any], element: dict[str, Any]) -> dict[str, Any]:
     """A difference with its element. Its region is for the page as it is, so it moves back with that element."""
-    (x, y, *size), (edited_x, edited_y) = difference["box"], element.pop("origin")
+    (x, y, *size), (edited_x, edited_y) = difference["box"], element["origin"]
     first_x, first_y = tab.call("originOf", element["selector"])
     region = [x + round((first_x - edited_x) * tab.scale), y + round((first_y - edited_y) * tab.scale), *size]
     values = {name: value for name, value in difference.items() if name in ("kind", "by", "colours")}
-    return {**element, **values, "region": region, "design_region": difference["otherBox"]}
+    named = {"selector": element["selector"], "text": element["text"]}
+    return {**named, **values, "region": region, "design_region": difference["otherBox"]}

@@ -9,7 +9,7 @@ from typing import Any
 from PIL import Image, ImageStat
 
 from dsh_patcher.match.drawing import Drawing, Screenshot
-from dsh_patcher.match.pictures import Box, changed_area, decode, error, first_speck, grey, share_left
+from dsh_patcher.match.pictures import Box, changed_area, decode, error, first_speck, share_left
 
 # Shares of the error that an edit may leave in the pixels that it changes.
 _CURED = 0.1  # no other edit is looked for
@@ -25,6 +25,7 @@ class Edit:
     declaration: int
     value: str
     difference: dict[str, Any]
+    element: dict[str, Any]  # the one at the difference
     before: Image.Image  # the place of the difference, without the edit
 
 
@@ -41,7 +42,6 @@ class Search:
         if not self.current.differences and not self._speck():
             return []
         self.tab.call("readRules", self.tab.sources())
-        self._note_landmarks()
         tried: set[tuple[Box, float]] = set()  # a place is tried again only once its pixels have changed
         waiting = [*self.current.differences]
         while waiting and not self._out_of_time():
@@ -65,10 +65,6 @@ class Search:
         self.timed_out = time.monotonic() > self.deadline
         return self.timed_out
 
-    def _note_landmarks(self) -> None:
-        if self.current.differences or self._speck():
-            self.tab.call("setPicture", "page", grey(self.current.image, self.tab.scale))
-
     def _place(self, difference: dict[str, Any]) -> Box:
         """A difference's box in both pictures, with a margin. Its sides are even, to be whole pixels at 1.5x."""
         boxes = [Box(*difference[name]).times(1 / self.tab.scale).corners for name in ("box", "otherBox")]
@@ -89,12 +85,14 @@ class Search:
         error_before, partial = error(before, wanted), []
         if not error_before:
             return False
+        self.drawing.note_landmarks(self.current.png, self.current.image)
+        element = self.drawing.element_at(difference)
         self.tab.call("propose", place, difference["kind"], len(self.current.differences) > 3)
         while not self._out_of_time() and (proposal := self.tab.call("nextProposal")):
             draw = self._drawer(proposal["declaration"], place, wanted)
             solve = _solve_colour if "rgb" in proposal else _descend
             value = solve(proposal, draw, before, wanted)
-            edit = Edit(proposal["declaration"], value, difference, before)
+            edit = Edit(proposal["declaration"], value, difference, element, before)
             share, error_after = share_left(before, draw(value), wanted), error(draw(value), wanted)
             if "exact" in difference and share > 0.01:
                 continue
@@ -128,7 +126,6 @@ class Search:
         self.written.setdefault(edit.declaration, previous)
         self.edits.append(edit)
         self.current = after
-        self._note_landmarks()
         return True
 
     def _keep_proven(self) -> list[Edit]:

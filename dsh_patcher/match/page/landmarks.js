@@ -19,7 +19,7 @@ const pageEnd = {
   cost: ([, y]) => (Math.round(y) === pictures.design.length / innerWidth ? 0 : 1),
 }
 
-export const misfit = () => landmarks.reduce((sum, { cost, locate }) => sum + cost(locate()), 0)
+export const misfit = (some = landmarks) => some.reduce((sum, { cost, locate }) => sum + cost(locate()), 0)
 
 /**
  * In reading order.

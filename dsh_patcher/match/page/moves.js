@@ -64,7 +64,11 @@ export function bestMoves(variations, rect) {
   const lengths = variations.filter(
     ({ rgb, property }) => !rgb && !/color|fill|background|radius|opacity/.test(property),
   )
-  const finalists = cheapest(lengths.flatMap(bestValues), 16).filter(({ cost }) => cost < usefulCost)
+  const above = landmarks.filter((each) => each.locate()[1] < rect[1])
+  const allowedAbove = misfit(above) + 1.5
+  const finalists = cheapest(lengths.flatMap(bestValues), 16).filter(
+    (each) => each.cost < usefulCost && withValue(each.declaration, valueAt(each), () => misfit(above)) < allowedAbove,
+  )
   // Many edits fit equally near the difference. The rest of the page tells them apart.
   for (const each of finalists) each.cost += withValue(each.declaration, valueAt(each), misfit) / landmarks.length
   const best = cheapest(finalists, 6)

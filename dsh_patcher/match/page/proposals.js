@@ -20,10 +20,14 @@ export function propose(rect, kind, isOneOfMany) {
 
   // Lazy, as the first is often right. Trying a page-wide style restyles every element, so those wait.
   function* proposals() {
-    const { first = [], later = [] } = Object.groupBy(ofDeclared(elementsNear(rect, 30)), ({ declaration, rank }) =>
-      isOneOfMany || (rank !== RANK.computed && !isPageWide(declaration.block)) ? 'first' : 'later',
+    const seen = new Set()
+    const { first = [], later = [] } = Object.groupBy(
+      ofDeclared(elementsNear(rect, 30), seen),
+      ({ declaration, rank }) =>
+        isOneOfMany || (rank !== RANK.computed && !isPageWide(declaration.block)) ? 'first' : 'later',
     )
     for (const best of rankers) for (const group of [first, later]) yield* best(group, rect, kind)
+    yield* bestMoves(ofDeclared(elementsNear(rect, 150), seen), rect)
     const added = ofAdded(elementsNear(rect, 6))
     for (const best of rankers) yield* best(added, rect, kind)
   }

@@ -77,14 +77,14 @@ function link(group, parent = ':root') {
   for (const [index, rule] of Object.entries(group?.cssRules ?? []).reverse()) {
     if (rule instanceof CSSImportRule && rule.href.startsWith('data:')) link(rule.styleSheet)
     else if (rule instanceof CSSStyleRule) {
-      const selector = rule.selectorText.replaceAll('&', parent.includes(',') ? `:is(${parent})` : parent)
+      const selector = rule.selectorText.replace(/(?<!\\)&/g, () => (parent.includes(',') ? `:is(${parent})` : parent))
       const hosts = selector.replace(/(?<=^| )::/g, '*::').replace(/::[\w-]+(\(.*?\))?(:[\w-]+)*/g, '')
       const elements = [...document.querySelectorAll(`:is(${hosts})`)] // :is() forgives an invalid part
       const block = blocks[parseInt(rule.style.removeProperty('--block'))] ?? {}
       Object.assign(block, { selector, elements, style: rule.style })
       link(rule, selector)
       if (!elements.length && !rule.cssRules.length) group?.deleteRule(Number(index))
-    } else if (rule instanceof CSSGroupingRule) link(rule, parent)
+    } else if (rule instanceof CSSGroupingRule && !(rule instanceof CSSScopeRule)) link(rule, parent)
   }
 }
 

@@ -33,8 +33,9 @@ export const isPageWide = ({ elements }) => elements.slice(0, 1).some((element) 
 /**
  * Varies what is declared for these elements and their ancestors.
  * @param {Element[]} elements
+ * @param {Set<StyleDeclaration>} seen declarations to leave out, which these are added to
  */
-export function ofDeclared(elements) {
+export function ofDeclared(elements, seen) {
   const family = new Set(elements)
   for (const { parentElement } of family) if (parentElement) family.add(parentElement)
   /**
@@ -53,6 +54,8 @@ export function ofDeclared(elements) {
     for (const name of value.match(/--[\w-]+/g) ?? []) byName.get(name)?.forEach((each) => used.set(each, property))
   }
   return [...used].flatMap(([declaration, property]) => {
+    if (seen.has(declaration)) return []
+    seen.add(declaration)
     const element = declared.get(declaration) ?? document.body
     const written = vary({ declaration, property, rank: RANK.written }, declaration.value, element)
     if (declaration.property !== property) return written
