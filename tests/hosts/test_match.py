@@ -1,0 +1,167 @@
+"""`match` in a real Chromium, on a small page whose design is its own picture."""
+
+import functools
+import http.server
+import json
+import re
+import shutil
+import subprocess
+import sys
+import threading
+
+import pytest
+from PIL import Image
+
+from dsh_patcher.rehearsal.stage import DEEPSEEK_ROUTE
+from tests.matching import apply_edits, match_json, run_match
+from tests.pages.templates import open_page
+from tests.releases import ROOT
+
+SHOP = ROOT / "tests/fixtures/shop"
+SITE, BASE, HTML = "css/site.css", "css/base.css", "index.html"
+
+
+def draw(browser, folder, name="design.png", height=400, scale=1):
+    tab = open_page(browser, folder / HTML, 768, height, scale)
+    tab.screenshot(path=folder / name, full_page=True)
+    tab.close()
+
+
+def replace(folder, name, old, new):
+    text = (folder / name).read_text()
+    assert text.count(old) == 1
+    (folder / name).write_text(text.replace(old, new))
+
+
+def files(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def edits_of(result):
+    return {(each["selector"], each["property"], each["from"], each["to"], each["source"]) for each in result["edits"]}
+
+
+@pytest.fixture
+def shop(browser, tmp_path):
+    folder = shutil.copytree(SHOP, tmp_path / "my shop 店")
+    draw(browser, folder)
+    return folder
+
+
+def test_each_edit_is_in_the_authors_words_and_names_its_line(shop):
+    replace(shop, SITE, "3rem 32px", "2.25rem 32px")
+    replace(shop, SITE, "font-size: 20px", "font-size: 17px")
+    replace(shop, SITE, "radius: 12px", "radius: 3px")
+    replace(shop, BASE, "#2563eb", "#0d6efd")
+    replace(shop, BASE, "1px!important", "2px!important")
+    (shop / SITE).write_bytes(b"\xef\xbb\xbf" + (shop / SITE).read_bytes().replace(b"\n", b"\r\n"))
+    before = files(shop)
+    assert edits_of(match_json(shop, HTML, "design.png")) == {
+        (".hero", "padding", "2.25rem 32px", "3rem 32px", f"{SITE}:5"),
+        (".card-title", "font-size", "17px", "20px", f"{SITE}:33"),
+        (".card", "border-radius", "3px", "12px", f"{SITE}:19"),
+        (":root", "--brand", "#0d6efd", "#2563eb", f"{BASE}:1"),
+        (".note", "letter-spacing", "2px", "1px", f"{BASE}:1"),
+    }
+    assert files(shop) == before
+
+
+def test_attributes_style_elements_nested_rules_and_missing_declarations_at_2x(browser, shop):
+    draw(browser, shop, scale=2)
+    replace(shop, HTML, "margin-top: 8px", "margin-top: 20px")
+    replace(shop, SITE, "  border-radius: 12px;\n", "")
+    replace(shop, SITE, "font-weight: 700", "font-weight: 400")
+    replace(shop, HTML, "#64748b", "#b45309")
+    result = match_json(shop, HTML, "design.png")
+    assert (result["drawn"]["width"], result["drawn"]["scale"]) == (768, 2)
+    assert {(each["selector"], each["property"], each["source"], each["add"]) for each in result["edits"]} == {
+        (".lead", "margin-top", f"{HTML}:14", False),
+        (".card", "border-radius", f"{SITE}:15", True),
+        (".card .price", "font-weight", f"{SITE}:22", False),
+        ("footer", "color", f"{HTML}:8", False),
+    }
+    apply_edits(shop, result["edits"])
+    draw(browser, shop, "after.png", scale=2)
+    assert Image.open(shop / "after.png").tobytes() == Image.open(shop / "design.png").tobytes()
+
+
+def test_a_rule_is_not_edited_for_one_of_its_elements(browser, shop):
+    replace(shop, HTML, 'id="dearest"', 'id="dearest" style="font-weight: 400"')
+    draw(browser, shop)
+    replace(shop, HTML, ' style="font-weight: 400"', "")
+    (edit,) = match_json(shop, HTML, "design.png")["edits"]
+    assert (edit["selector"], edit["property"], edit["in"]) == ("#dearest", "font-weight", "style attribute")
+
+
+def test_other_content_is_listed_with_its_region_and_gets_no_edit(browser, shop):
+    replace(shop, HTML, "$89", "$30")
+    replace(shop, HTML, '<p class="note">Cancel at any time.</p>', "")
+    replace(shop, SITE, "3rem 32px", "1rem 32px")
+    done = run_match(shop, HTML, "design.png", "--out", "qa")
+    assert done.returncode == 1 and done.stdout.startswith("1 edit and "), done.stdout
+    assert f"1. .hero   padding: 1rem 32px -> 3rem 32px   {SITE}:5\n" in done.stdout
+    x, y, width, height = json.loads(re.search(r'#dearest "\$30" .* region=(.*)', done.stdout)[1])
+    price = open_page(browser, shop / HTML, 768).locator("#dearest").bounding_box()
+    assert 0 < x + width / 2 - price["x"] < 40 and 0 < y + height / 2 - price["y"] < price["height"]
+    assert Image.open(shop / "qa/match-page.png").width == 768
+    assert Image.open(shop / "qa/match-side-by-side.png").width > 2 * 768
+
+
+def test_a_right_page_on_a_server_matches_a_jpeg_whatever_its_window_and_animations(browser, shop):
+    replace(shop, SITE, "padding: 3rem 32px;", "padding: 3rem 32px; min-height: 50vh; align-content: center;")
+    replace(shop, HTML, "</footer>", '<p style="height: 5000px"></p><img src="design.png" width="384"></footer>')
+    draw(browser, shop, "tall.png", height=900)
+    Image.open(shop / "tall.png").convert("RGB").save(shop / "design.jpg", quality=80)
+    replace(shop, HTML, "<img ", '<img loading="lazy" ')
+    fade = "@keyframes in { to { opacity: 1 } } main { opacity: 0; animation: in 60s 60s forwards }"
+    replace(shop, HTML, "</style>", f"{fade}</style>")
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=shop)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}"
+        right, absent = (match_json(shop, f"{url}/{name}", "design.jpg") for name in (HTML, "absent.html"))
+        server.shutdown()
+    assert right["ok"] and right["drawn"]["height"] == 900, right
+    assert "HTTP 404" in absent["error"]
+
+
+def test_bad_input_gets_an_error_and_no_edits(shop):
+    (shop / "other.html").write_text("<body style='background: #111; color: #eee'>" + "<p>Quite another page" * 30)
+    shutil.copyfile(shop / "design.png", shop / "match-page.png")
+    for args, words in [
+        (("other.html", "design.png"), "does not line up"),
+        (("absent.html", "design.png"), "absent.html is not a file"),
+        ((HTML, SITE), "cannot be read as a PNG"),
+        ((HTML, "match-page.png", "--out", "."), "would overwrite the design"),
+    ]:
+        result = match_json(shop, *args)
+        assert words in result["error"] and "edits" not in result
+
+
+def test_without_playwright_it_names_the_command_to_run(shop):
+    script = "import sys; sys.modules['playwright'] = None; from dsh_patcher.cli import main; main()"
+    done = subprocess.run([sys.executable, "-c", script, "match", HTML, "design.png"], cwd=shop, capture_output=True)
+    assert done.returncode == 1 and f'"{sys.executable}" -m pip install playwright' in done.stderr.decode()
+
+
+def test_an_agent_in_the_default_sandbox_follows_the_skill(newest, shop):
+    replace(shop, SITE, "3rem 32px", "2rem 32px")
+    replace(shop, SITE, "font-size: 20px", "font-size: 18px")
+    shutil.copytree(shop, newest.workspace, dirs_exist_ok=True)
+    newest.install()
+    newest.boot()
+    chat = newest.chat(DEEPSEEK_ROUTE)
+
+    def shell(command):
+        return chat.call("bash", seconds=120, command=f"{command}; echo exit $?", description="Fit the page")
+
+    match, screenshot = re.findall(r"```sh\n(.*?)\n```", chat.call("skill", name="design-qa"), re.DOTALL)
+    assert "exit 1" in shell("touch ~/outside"), "the shell is not sandboxed"
+    said = shell(match)
+    edits = re.findall(r"^\d\. .*?   [\w-]+: (.*) -> (.*)   (.*):(\d+)$", said, re.MULTILINE)
+    assert len(edits) == 2 and "exit 1" in said, said
+    shell("; ".join(f"sed -i '{line}s/{old}/{new}/' {file}" for old, new, file, line in edits))
+    assert "exit 0" in shell(match)
+
+    assert "exit 0" in shell(screenshot.replace("1280,900", ",".join(map(str, Image.open(shop / "design.png").size))))
+    assert "identical" in chat.call(image_path="page.png", compare_with=["design.png"], measure=True)
