@@ -20,7 +20,10 @@ export async function settle() {
   }
   await assetsLoaded()
   for (let timer = Number(setTimeout(() => {})); timer > 0; timer--) clearTimeout(timer)
-  for (const animation of document.getAnimations()) animation.cancel()
+  for (const animation of document.getAnimations()) {
+    if (animation.effect?.getComputedTiming().endTime === Infinity) animation.cancel()
+    else if (animation.playbackRate) animation.finish()
+  }
 }
 
 /** @param {Element} element */
