@@ -54,7 +54,7 @@ class Tab:
         self._responses: list[Response] = []
         self.not_loaded: list[str] = []
         self.page.on("response", lambda response: self._responses.append(response))
-        self.page.on("requestfailed", lambda request: self.not_loaded.append(request.url))
+        self.page.on("requestfailed", lambda request: self.not_loaded.append(request.url[:200]))
         response = self.page.goto(url, timeout=_LOAD_TIMEOUT_MS)
         if response and not response.ok:
             raise Error(f"HTTP {response.status}")
@@ -119,6 +119,5 @@ class Measurer:
     def compare(self, png: bytes) -> dict[str, Any]:
         """A Comparison, as in vision/types/measure.d.ts, with the screenshot first and the design second."""
         self._pictures["/screenshot"] = png
-        return dict(
-            json.loads(self._page.evaluate("import('/compare.js').then((module) => module.compareScreenshot())"))
-        )
+        text = self._page.evaluate("import('/compare.js').then((module) => module.compareScreenshot())")
+        return dict(json.loads(text))

@@ -62,7 +62,7 @@ class Run:
             "edits": [tab.call("describe", edit.declaration) | {"to": edit.value} for edit in edits],
             "differences": differences,
             "timed_out": search.timed_out,
-            "not_loaded": tab.not_loaded,
+            "not_loaded": tab.not_loaded[:20],
         }
 
 

@@ -2,8 +2,10 @@
 
 import { assetsLoaded, selectorOf } from './elements.js'
 
+/** A string, a url() or an escape, inside which braces and semicolons mean nothing. */
 const OPAQUE = String.raw`"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|url\([^)"']*\)|\\.`
 const COMMENT = new RegExp(String.raw`(${OPAQUE})|/\*[^]*?\*/`, 'g')
+/** A selector or a declaration, and the character that ends it. */
 const STATEMENT = new RegExp(`(?=\\S)((?:${OPAQUE}|[^{};])*)([{};]|$)`, 'g')
 const ADDRESS = /(@import\s*)?(?:url\(\s*(?:"([^"]*)"|'([^']*)'|([^)]*?))\s*\)|(?<=@import\s*)["']([^"']*)["'])/g
 

@@ -42,4 +42,7 @@ interface Variation {
   numbers: number[]
   start: number
   rgb?: number[]
+  /** How many of `numbers` to step over at first, and whether layout has already chosen `start`. */
+  stride?: number
+  isEstimate?: boolean
 }

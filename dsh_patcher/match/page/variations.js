@@ -3,6 +3,7 @@
 import { rectOf } from './elements.js'
 import { blocksOf, declare, withValue } from './rules.js'
 
+// The properties that are edited, by how their names start or end, and those that may be added.
 const COVERED = /^(margin|padding|border|background|grid-template|inset|top|right|bottom|left|color$|fill|opacity)/
 const COVERED_ENDING = /(^font|font-size|weight|spacing|width|height|gap|basis)$/
 const ADDABLE = `color background-color font-size font-weight line-height letter-spacing width height gap
@@ -17,6 +18,7 @@ const TOKEN =
  */
 const STEPS = { px: [1], pt: [1], '%': [1], rem: [1 / 16, 0.05], em: [1 / 16, 0.05], '': [0.05, 0.125] }
 
+/** Lower is likelier. A stray is a declaration that should not be there: in an attribute, alone in a rule, or neither. */
 export const RANK = {
   strayAttribute: 0,
   strayRule: 0.5,
@@ -49,6 +51,7 @@ export function ofDeclared(elements, seen) {
   }
   const covered = [...declared.keys()].filter(({ property }) => COVERED.test(property) || COVERED_ENDING.test(property))
   const used = new Map(covered.flatMap((each) => (each.property.startsWith('--') ? [] : [[each, each.property]])))
+  // A custom property counts as the property that uses it. The loop also visits the entries that it adds.
   const byName = Map.groupBy(declared.keys(), ({ property }) => property)
   for (const [{ value }, property] of used) {
     for (const name of value.match(/--[\w-]+/g) ?? []) byName.get(name)?.forEach((each) => used.set(each, property))
@@ -83,7 +86,7 @@ export function ofAdded(elements) {
     const blocks = [...classRules.slice(0, 1), attribute].filter((block) => !varied.has(block) && varied.add(block))
     return ADDABLE.flatMap((property) => {
       const important = rules.some(({ style }) => style?.getPropertyPriority(property))
-      const value = computedValue(element, property).replace(/^0px none .*/, '1px solid #808080')
+      const value = computedValue(element, property)
       return blocks.flatMap((block) => {
         const declaration =
           block.declarations.find((each) => each.property === property) ?? declare(block, property, '', important)
@@ -95,10 +98,15 @@ export function ofAdded(elements) {
   })
 }
 
-/** @param {Element} element @param {string} property */
+/**
+ * An element's value for a property, with numbers in place of the keywords that have none to vary.
+ * @param {Element} element
+ * @param {string} property
+ */
 function computedValue(element, property) {
   const value = getComputedStyle(element).getPropertyValue(property)
-  return value === 'normal' ? (property === 'line-height' ? '1.2' : '0px') : value
+  if (value === 'normal') return property === 'line-height' ? '1.2' : '0px'
+  return value.startsWith('0px none ') ? '1px solid #808080' : value
 }
 
 /**
@@ -149,7 +157,8 @@ function colourOf(token) {
  */
 function numbersNear(number, unit, property, element) {
   const halfSide = Math.ceil(Math.min(...rectOf(element).slice(2)) / 2) // a larger radius draws the same
-  if (property.endsWith('radius') && (unit === '%' || number > halfSide)) [number, unit] = [halfSide, 'px']
+  const pixels = unit.endsWith('em') ? 16 * number : number
+  if (property.endsWith('radius') && (unit === '%' || pixels > halfSide)) [number, unit] = [halfSide, 'px']
   if (!number && property !== 'opacity') unit ||= 'px'
   let steps = !unit && number >= 100 ? [100] : STEPS[unit]
   if (unit === 'px' && /^(font|line)/.test(property)) steps = [1, 0.8]
@@ -165,14 +174,8 @@ function numbersNear(number, unit, property, element) {
   }
   const mayBeNegative = /^(margin|letter|top|right|bottom|left|inset)/.test(property)
   const numbers = [...all].filter((each) => (each >= 0 || mayBeNegative) && (unit || each <= 900)).sort((a, b) => a - b)
-  return {
-    numbers,
-    template: `<number>${unit}`,
-    start: Math.max(
-      0,
-      numbers.findIndex((each) => each > number - 1e-4),
-    ),
-  }
+  const start = numbers.findIndex((each) => each > number - 1e-4)
+  return { numbers, template: `<number>${unit}`, start: Math.max(0, start) }
 }
 
 /** @param {Variation} variation */
