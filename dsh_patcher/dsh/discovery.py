@@ -16,6 +16,7 @@ from dsh_patcher.refusal import Refusal
 
 _SHIM_TARGET = r"""["']([^"'\n]*bin\.[jt]s)["']|([^"'\s]*bin\.[jt]s)"""
 _SHIM_FOLDER = r"^(\$basedir\w*|%~?dp0%?)"
+_RUNS_ELECTRON = re.compile(r"app\.asar|\.app/Contents|ELECTRON_RUN_AS_NODE")
 _MAX_SHIM_CHARS = 8192
 _MAX_LAUNCHER_BYTES = 1 << 18  # on Windows a Python command is a small program with its script at the end
 _WINDOWS_PYTHON = re.compile(r'#!"?([A-Za-z]:/[^"\n]+python\.exe)')
@@ -110,7 +111,7 @@ def _host_of(path: Path) -> Host | None:
         targets = [path.parent / re.sub(_SHIM_FOLDER, "./", word) for word in words]
     with suppress(OSError, ValueError):  # a script's words need not be valid paths
         host = next(filter(None, map(Host.at, targets)), None)
-    app = apps.by_files(path) or (apps.DESKTOP if "app.asar" in script or ".app/Contents" in script else None)
+    app = apps.by_files(path) or (apps.DESKTOP if _RUNS_ELECTRON.search(script) else None)
     if host:
         return replace(host, app=host.app or app)
     return Host(path, "desktop", app=app) if app else None

@@ -42,6 +42,7 @@ class Host:
     kind: Literal["package", "checkout", "sealed", "desktop"]
     running_node: str | None = field(default=None, compare=False)
     app: App | None = field(default=None, compare=False)  # the desktop app that owns these files
+    _resolved: dict[str, list[Path]] = field(default_factory=dict, compare=False, repr=False)  # folders() caches here
 
     @classmethod
     def at(cls, path: Path) -> "Host | None":
@@ -88,8 +89,10 @@ class Host:
             return [self.path]
         if package in self._workspace:
             return [self._workspace[package]]
-        copies = (resolve_package(package, root) for root in self._lookup_roots)
-        return list(dict.fromkeys(filter(None, copies)))
+        if package not in self._resolved:
+            copies = (resolve_package(package, root) for root in self._lookup_roots)
+            self._resolved[package] = list(dict.fromkeys(filter(None, copies)))
+        return self._resolved[package]
 
     def read(self, package: str, file: str) -> bytes | None:
         if self.kind == "sealed":

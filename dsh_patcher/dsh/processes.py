@@ -123,32 +123,38 @@ def all_servers(pattern: str | None = None) -> list[Server]:
     found = []
     for pid in psutil.pids():
         with suppress(psutil.Error, OSError):  # psutil lets some of Windows' errors through
-            process = psutil.Process(pid)
-            if server := _matching(process, pattern) if pattern else _dsh_in(process):
+            if server := _matching(pid, pattern) if pattern else _dsh_in(pid):
                 found.append(server)
     extra = set()
     for parent, child in permutations(found, 2):
         if child.parent == parent.pid and child.home in (None, parent.home):
-            # A wrapper mentions what it launches, and Electron runs DSH in a utility process: there the child is DSH.
+            # The child is DSH if the parent only launched it, or is Electron, which runs DSH in a utility process.
             # Otherwise the child is a helper, which the sealed executable runs as a copy of itself.
-            child_is_dsh = pattern or "--type=utility" in " ".join(child.argv)
-            extra.add(parent.pid if child_is_dsh else child.pid)
+            is_launcher = pattern or (parent.app and not listening(parent.process))
+            if is_launcher or "--type=utility" in " ".join(child.argv):
+                extra.add(parent.pid)
+                child.app = child.app or parent.app
+                child.host = child.host and replace(child.host, app=child.app or child.host.app)
+            else:
+                extra.add(child.pid)
     return [server for server in found if server.pid not in extra]
 
 
-def _matching(process: psutil.Process, pattern: str) -> Server | None:
-    if process.pid == os.getpid() or pattern not in " ".join(process.cmdline()):
+def _matching(pid: int, pattern: str) -> Server | None:
+    process = psutil.Process(pid)
+    if pid == os.getpid() or pattern not in " ".join(process.cmdline()):
         return None
-    server = _read(process)
+    server = _dsh_in(pid) or _read(process)  # the first also finds the app that owns it
     return server if _is_serving(server) or listening(process) else None
 
 
-def _dsh_in(process: psutil.Process) -> Server | None:
-    program = process.exe()
+def _dsh_in(pid: int) -> Server | None:
+    # This runs for every process, and on Linux a psutil.Process costs ten times as much as reading the link.
+    program = os.readlink(f"/proc/{pid}/exe") if sys.platform == "linux" else psutil.Process(pid).exe()  # noqa: PTH115
     is_runtime = os.path.basename(program).lower().startswith(_RUNTIMES)  # noqa: PTH119
-    if not (is_runtime or (program and apps.electron_resources(program) and listening(process))):
+    if not (is_runtime or (program and apps.electron_resources(program) and listening(psutil.Process(pid)))):
         return None
-    server = _read(process)
+    server = _read(psutil.Process(pid))
     if server.host:
         return server if _is_serving(server) else None
     # An upgrade can take the entry file away from under a running DSH.

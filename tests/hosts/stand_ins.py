@@ -17,6 +17,8 @@ const { loadLayeredEnv } = await import('@deepseek-ai/dsh-app-boot')
 const { runProfile } = await import('@deepseek-ai/dsh/profile-boot')
 await runProfile({ environment: loadLayeredEnv('dsh'), profile: 'desktop', patchFiles: [], args: %s })
 """ % json.dumps(SERVE)  # noqa: UP031
+IMPORTS_DSH = "process.argv.splice(1, 1)\nconst { runCli } = await import(process.argv[1])\nawait runCli()\n"
+SPAWNS_DSH = "(await import('node:child_process')).spawn(process.execPath, process.argv.slice(2), { stdio: 'inherit' })"
 # anywhere-labs' loader takes a package from the app or from the profile's own node_modules, and from nowhere else.
 OWN_PLUGINS_ONLY = """
 import { registerHooks } from 'node:module'
@@ -56,10 +58,9 @@ def anywhere_labs(machine):
     return _open(machine, [program, "--expose-internals", "--eval", "import(process.env.MAIN)"], MAIN=main.as_uri())
 
 
-def dataelement(machine):
+def dataelement(machine, passes_on=IMPORTS_DSH):
     resources = machine.folder / "DSH Desktop/resources"
     entry = _linked(machine, resources / "app") / ENTRY
-    passes_on = "process.argv.splice(1, 1)\nconst { runCli } = await import(process.argv[1])\nawait runCli()\n"
     script = write(resources / "harness-node-entry.mjs", passes_on)
     (machine.bin / "dsh").unlink(missing_ok=True)
     machine.home = Home(machine.folder / ".config/dsh-desktop/harness")

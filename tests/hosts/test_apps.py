@@ -47,6 +47,8 @@ def test_an_app_goes_from_nothing_to_an_answered_paste(newest, open_app, name, p
     assert [step for step in STEPS if states.get(step) == "seen"] == list(proven)
     assert proven or states["running plugin"].startswith("asked")
     assert "open it again" in newest.run("restart", "--force", code=1)
+    by_pattern = {"DSH_PROCESS_PATTERN": dsh.process.cmdline()[-1], "DSH_HOME": newest.home.root}
+    assert "open it again" in newest.run("restart", "--force", code=1, env=by_pattern)
     assert alive(dsh.process) and gates(newest) == stock
     assert newest.home.installed_profiles() == [newest.home]
 
@@ -105,7 +107,7 @@ def test_web_wins_while_it_runs_and_several_others_are_listed(newest):
 
     web, usual, stock = newest.home, str(newest.home.root), gates(newest)
     newest.install(env={"DSH_HOME": newest.folder / "earlier"})  # an earlier release patched an app's files too
-    stand_ins.dataelement(newest)
+    stand_ins.dataelement(newest, stand_ins.SPAWNS_DSH)
     elsewhere = str(newest.home.root)
     assert taken() == (elsewhere, "web")
     dsh = ("--host", newest.installation)
