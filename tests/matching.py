@@ -19,15 +19,16 @@ def offline(folder):
     return os.environ | {"PATH": f"{script.parent}{os.pathsep}{os.environ['PATH']}"}
 
 
-def run_match(folder, *args, env=None):
-    command = [COMMAND, "match", "--timeout", "600", *map(str, args)]  # so that a busy machine gives the same result
+def run_match(folder, *args, env=None, timeout=600):
+    """The long timeout lets a busy machine give the same result as an idle one."""
+    command = [COMMAND, "match", "--timeout", str(timeout), *map(str, args)]
     done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
     assert "Traceback" not in done.stderr, done.stderr
     return done
 
 
-def match_json(folder, *args, env=None):
-    done = run_match(folder, *args, "--json", env=env)
+def match_json(folder, *args, **options):
+    done = run_match(folder, *args, "--json", **options)
     result = json.loads(done.stdout)
     assert done.returncode == (0 if result["ok"] else 1)
     return result

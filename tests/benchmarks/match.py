@@ -13,6 +13,7 @@ import statistics
 import tempfile
 import time
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from PIL import Image, ImageChops
@@ -22,6 +23,7 @@ from tests.matching import apply_edits, match_json, offline, with_style
 from tests.pages import templates
 
 CONDITIONS = ["1x", "2x", "five", "JPEG", "unhinted", "right", "word"]
+TIMEOUT = 45  # the command's default
 FORMS = ["attribute", "class rule", "extra rule", "class rule"]
 SPACES = [f"{kind}-{side}" for kind in ("margin", "padding") for side in ("top", "bottom", "left")]
 # For each family of defect: what it overrides on one element, and which written declarations it spoils in a rule.
@@ -88,6 +90,21 @@ def spoiled(value, name, rng):
     return value[: token.start()] + new + value[token.end() :]
 
 
+def draw(browser, html, scale=1, css=""):
+    tab = templates.open_page(browser, html, scale=scale)
+    if css:
+        tab.add_style_tag(content=css)
+    image = Image.open(io.BytesIO(tab.screenshot(full_page=True))).convert("RGB")
+    tab.close()
+    return image
+
+
+@cache
+def published(browser, name, form="1x"):
+    unhinted = "* { text-rendering: geometricPrecision }" if form == "unhinted" else ""
+    return draw(browser, templates.path_of(name), 2 if form == "2x" else 1, unhinted)
+
+
 class Site:
     """A copy of a template, to spoil."""
 
@@ -97,12 +114,8 @@ class Site:
         shutil.copytree(original.parent, folder, ignore=shutil.ignore_patterns("*.map", "libs", "flags", "payments"))
         self.html = folder / original.name
 
-    def draw(self, scale=1, css="", html=None):
-        tab = templates.open_page(self.browser, html or self.html, scale=scale)
-        tab.add_style_tag(content=css or "/* none */")
-        image = Image.open(io.BytesIO(tab.screenshot(full_page=True))).convert("RGB")
-        tab.close()
-        return image
+    def draw(self):
+        return draw(self.browser, self.html)
 
     def spoil(self, family, form, before):
         """Writes one visible defect into the files, and returns it with the page's new picture."""
@@ -202,23 +215,20 @@ def is_close(edit, defect):
 def run_case(browser, name, condition, seed, folder):
     rng = random.Random(f"{name} {condition} {seed}")
     site = Site(browser, name, folder / "site", rng)
-    right = picture = site.draw()
+    right = picture = published(browser, name)
     form = rng.choice(["1x", "2x", "JPEG", "unhinted"]) if condition in ("right", "word") else condition
-    unhinted = "* { text-rendering: geometricPrecision }" * (form == "unhinted")
     design = folder / ("design.jpg" if form == "JPEG" else "design.png")
-    (site.draw(2 if form == "2x" else 1, unhinted) if form in ("2x", "unhinted") else right).save(
-        design, quality=80, compress_level=1
-    )
+    (published(browser, name, form) if form in ("2x", "unhinted") else right).save(design, quality=80, compress_level=1)
     defects = [site.change_word(right)] if condition == "word" else []
     for _ in range({"five": 5, "right": 0, "word": 0}.get(condition, 1)):
         defect, picture = site.spoil(rng.choice([*FAMILIES, "spacing", "colour"]), rng.choice(FORMS), picture)
         defects.append(defect)
     started = time.monotonic()
-    result = match_json(site.folder, site.html.name, design, env=offline(folder))
+    result = match_json(site.folder, site.html.name, design, env=offline(folder), timeout=TIMEOUT)
     seconds, edits = time.monotonic() - started, result.get("edits", [])
     apply_edits(site.folder, edits)
     # Chromium now and then draws the same files a little differently, so a mismatch is drawn once more.
-    restored = bool(edits) and (site.draw() == right or site.draw() == site.draw(html=templates.path_of(name)))
+    restored = bool(edits) and (site.draw() == right or site.draw() == published.__wrapped__(browser, name))
     close = [edit for edit in edits if any(is_close(edit, defect) for defect in defects)]
     wrong = 0 if restored else len(edits) - len(close)
     good = {"right": not edits, "word": not edits, "JPEG": bool(close), "unhinted": bool(close)}.get(

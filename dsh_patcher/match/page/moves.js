@@ -76,21 +76,25 @@ export function bestMoves(variations, rect) {
 }
 
 /**
- * The places near a difference where an edit opens or closes space, each with the content on both sides.
+ * The places where an edit opens or closes space, each with the content on both sides. Space between rows counts only
+ * near the difference, and takes the page's width, as any column can set a row's height. Space between columns counts
+ * anywhere, as any row can set a column's width.
  * @param {number} id
  * @param {PageRect} rect
  */
 export function changedGaps(id, rect) {
-  const { near, locate } = surroundings(rect)
-  const before = withValue(declarations[id], declarations[id].written, locate)
-  const moves = locate().map((now, i) => now.map((side, j) => side - before[i][j]))
-  return near.slice(1).flatMap((next, i) => {
+  const near = new Set(surroundings(rect).near.map(({ locate }) => locate))
+  const locateAll = () => landmarks.map((each) => each.locate())
+  const before = withValue(declarations[id], declarations[id].written, locateAll)
+  const moves = locateAll().map((now, i) => now.map((side, j) => side - before[i][j]))
+  return landmarks.slice(1).flatMap((next, i) => {
     const step = moves[i + 1].map((move, j) => Math.abs(move - moves[i][j]))
-    if (Math.max(...step) < 0.5) return []
-    const pair = [near[i], next].map(({ owner, locate }) => (owner ? rectOf(owner) : locate()))
+    const isBetweenRows = step[1] >= 0.5
+    if (Math.max(...step) < 0.5 || (isBetweenRows && !near.has(next.locate) && !near.has(landmarks[i].locate)))
+      return []
+    const pair = [landmarks[i], next].map(({ owner, locate }) => (owner ? rectOf(owner) : locate()))
     const [left, top] = [0, 1].map((axis) => Math.min(...pair.map((each) => each[axis])))
     const [right, bottom] = [0, 1].map((axis) => Math.max(...pair.map((each) => each[axis] + each[axis + 2])))
-    // A row's height can come from any of its columns.
-    return [step[1] < 0.5 ? [left, top, right - left, bottom - top] : [0, top, innerWidth, bottom - top]]
+    return [isBetweenRows ? [0, top, innerWidth, bottom - top] : [left, top, right - left, bottom - top]]
   })
 }
