@@ -20,7 +20,7 @@ from tests.config_forms import mine
 from tests.machine import Machine, write
 
 ROUNDS = 15
-WHOLE_RESTART = 6
+WATCH_SECONDS = 3  # for which restart watches the new DSH, however fast the machine is
 
 
 def answers(http, port):
@@ -63,6 +63,7 @@ def one_round(machine, http):
     figures["restart downtime"] = wait_until(http, port, True) - stopped
     assert restart.wait() == 0
     figures["whole restart"] = time.perf_counter() - asked
+    figures["whole restart less its watch"] = figures["whole restart"] - WATCH_SECONDS
     for server in servers(machine.home.root):
         stop(server.process)
     dsh.stop()
@@ -104,7 +105,8 @@ def rows():
         short, long = call_times(machine)
     median = {name: statistics.median(each[name] for each in rounds) for name in rounds[0]}
     print(f"Medians of {ROUNDS} rounds. DSH {releases.OLDEST} boots in {median['boot']:.2f} s.")
-    targets = {"first install": 0.25, "rerun": 0.12, "restart downtime": 1.10, "whole restart": WHOLE_RESTART}
+    print(f"A restart takes {median['whole restart']:.2f} s in all.")
+    targets = {"first install": 0.25, "rerun": 0.12, "restart downtime": 1.10, "whole restart less its watch": 5}
     # Each is divided by the boot of its own round, since a shared machine's speed drifts from one to the next.
     ratio = {name: statistics.median(each[name] / each["boot"] for each in rounds) for name in targets}
     found = [(f"{name} ({median[name]:.2f} s) / boot", ratio[name], most) for name, most in targets.items()]
