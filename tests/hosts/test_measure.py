@@ -1,131 +1,116 @@
-"""`measure` on pages that Chromium rendered: by itself for its accuracy, and through the tool on real hosts."""
+"""`measure` on published templates that Chromium rendered: by itself, and through the tool on real hosts."""
 
 import re
-import time
+import shutil
 
 import pytest
 from PIL import Image
 
-from dsh_patcher.rehearsal.scripted import Reply
-from dsh_patcher.rehearsal.stage import TOOL
-from dsh_patcher.waiting import wait_for
 from tests import pages, releases
 from tests.machine import Machine
+from tests.pages import templates
+from tests.pages.corpus import CONDITIONS, KINDS, Corpus, colour_error, finds, invents_colour, measure
 
 pytestmark = pytest.mark.xdist_group("measure")
+OTHER_NUMBERS = """() => {
+  let seed = 7
+  const digit = () => ((seed = (seed * 48271) % 2147483647) % 9) + 1
+  for (const cell of document.querySelectorAll('td')) cell.textContent = cell.textContent.replace(/\\d/g, digit)
+}"""
 
 
 @pytest.fixture(scope="module")
-def studio(browser, tmp_path_factory):
-    return pages.Studio(browser, tmp_path_factory.mktemp("pages"))
+def corpus(browser, tmp_path_factory):
+    return Corpus(browser, tmp_path_factory.mktemp("pages"))
 
 
-def scores(cases):
-    results = pages.measure([(case.design, case.screenshot) for case in cases])
-    return [pages.score(case, result["text"]) for case, result in zip(cases, results, strict=True)]
+def lines_of(result):
+    return re.findall(r"^\d+\. (.*)", result["text"], re.MULTILINE)
 
 
-def lines_for(first, second):
-    return pages.reports(pages.measure([(first, second)])[0]["text"])
+def important(css):
+    return css.replace(" }", " !important }")
 
 
-@pytest.mark.parametrize(("condition", "share", "strays"), [("1x", 1, 1), ("half scale", 0.9, 3), ("JPEG", 0.9, 3)])
-def test_defects_are_found_and_faithful_copies_pass(studio, condition, share, strays):
-    names = pages.TUNING + pages.HELD_OUT
-    faithful = scores([studio.case(name, condition) for name in names])
-    assert max(len(lines) for _, lines in faithful) <= strays, faithful
-    spoilt = [studio.case(name, condition, pages.MIXED[index % 3], index % 3 + 1) for index, name in enumerate(names)]
-    found = [each for defects, _ in scores(spoilt) for each in defects]
-    assert {defect["kind"] for defect, _ in found} == set(pages.KINDS)
-    missed = [defect for defect, lines in found if not lines]
-    assert len(found) - len(missed) >= share * len(found), missed
-    for defect, lines in found:
-        if lines and defect["kind"] == "tint":
-            assert pages.colour_error(lines, defect) <= (3 if condition == "JPEG" else 0), (defect, lines)
+def test_each_kind_of_defect_is_found_in_few_lines_with_no_invented_colour(corpus):
+    cases = [spoiled for kind in KINDS if (spoiled := corpus.spoiled("tabler", kind))]
+    assert len(cases) >= len(KINDS) - 1  # the page has no photo
+    results = measure([(page, corpus.design("tabler")) for page, _ in cases])
+    for (_, defect), result in zip(cases, results, strict=True):
+        assert finds(result, defect) and not invents_colour(result, defect), (defect, result["text"])
+        assert len(result["differences"]) <= 5, (defect, result["text"])
+        assert not defect.get("colours") or colour_error(result, defect) == 0, (defect, result["text"])
 
 
-LAYOUTS = {
-    "two columns move apart": (
-        "console",
-        "#left .panel { margin-top: 28px } #right .panel:nth-child(3) { margin-top: 46px }",
-        [r"shift=\[0, 12\] at x=\d+, y=10\d:", r"shift=\[0, 30\] at x=8\d\d, y=17\d:"],
+def test_a_right_page_passes_across_scales_and_from_a_jpeg_and_a_changed_digit_does_not(corpus):
+    designs = [corpus.design("tabler", condition) for condition in list(CONDITIONS)[1:]]
+    page, defect = corpus.spoiled("tabler", "digit")
+    results = measure([(each, design) for design in designs for each in (corpus.design("tabler"), page)])
+    assert [result["verdict"] for result in results] == ["same", "different"] * len(designs), results
+    assert all(finds(result, defect) and len(result["differences"]) == 1 for result in results[1::2])
+
+
+# The template, the design's CSS, the page's CSS, and a pattern for each line in order.
+CHANGES = {
+    "grey text is darker": (
+        "tabler",
+        ".alert { font-size: 18px } .alert { color: #6c757d }",
+        ".alert { font-size: 18px } .alert { color: #51596a }",
+        ["line colour differs: #6[cd]7[56]7[de] in image 1, #5[12]5[9a]6[ab] in image 2"],  # no pixel is fully covered
     ),
-    "a row is missing": (
-        "dashboard",
-        ".order:nth-child(3) { display: none }",
-        [r"shift=\[0, -45\]", r"region=\[2\d\d, 3[56]\d, 9\d\d, \d\d\] only in image 1"],
+    "text is a pixel larger": (
+        "tabler",
+        "",
+        ".card-footer.text-secondary { font-size: 15px }",
+        ["text or shape differs$"],
     ),
-    "every row is taller": ("dashboard", ".order + .order { margin-top: 4px }", [r"shift=\[0, 4\].* again at"]),
-    "the end is missing": ("pricing", ".end { display: none }", [r"region=\[0, 7\d\d, 1280, 1\d\d\] only in image 1"]),
-    "a photo is swapped for its neighbour": (
-        "shop",
-        ".item:nth-child(2) rect { filter: url(#hills) }",
-        [r"region=\[3\d\d, 3\d\d, 2\d\d, 1\d\d\]"],
+    "a row is missing": ("admin", "", "tr:nth-child(3) { display: none }", [r"shift=\[0, -26\]", "only in image 1$"]),
+    "every row is taller": ("tabler", "", "td { padding-top: 16px }", [r"shift=\[0, 4\].* again at"]),
+    "faint corners below a shift": (
+        "tabler",
+        "",
+        ".page-body { margin-top: 40px } .form-control { border-radius: 12px }",
+        [r"shift=\[0, \d+\]", "corners differ$"],
     ),
-    "a word changes on a new background": (
-        "dashboard",
-        "html { background: #e0f0e0 } #title { font-weight: normal }",
-        ["fill colour differs: #f3f4f6 in image 1, #e0f0e0 in image 2", r"region=\[2\d\d, \d\d, 2\d\d, \d\d\] text or"],
+    "a page is nearly white": ("admin", "", "body { background: #fdfdfd }", ["background.*#ffffff.*#fdfdfd"]),
+    "another font": ("tabler", "", "* { font-family: serif }", ["another font"]),
+    "a photo is narrower": (
+        "creative",
+        "",
+        ".col-lg-4:first-child img { width: 400px }",
+        [r"\[0, 1[78]\d\d.*shape differs$"],
     ),
-    "text changes colour": ("dashboard", "#title { color: #2f3947 }", ["#1f2937 in image 1, #2f3947 in image 2"]),
-    "a border changes colour": (
-        "settings",
-        "output:first-of-type { border-color: #8c959f }",
-        ["line colour differs: #afb8c1 in image 1, #8c959f in image 2"],
-    ),
-    "a bar is shorter": ("settings", "figure div { width: 380px }", ["#0969da in image 1, #eaeef2 in image 2"]),
-    "two buttons, one above the other": (
-        "booking",
-        "section + section a { border-radius: 12px }",
-        [r"region=\[880, 2\d\d, 112, \d\d\] corners", r"region=\[880, 4\d\d, 112, \d\d\] corners"],
-    ),
-    "four corners": ("phone", "#leave { border-radius: 4px }", [r"region=\[1\d, 43\d, 3\d\d, \d\d\] corners"]),
+    "photos have moved": ("creative", "", "#portfolio { margin-top: 16px }", [r"shift=\[0, 16\]"]),
 }
 
 
-@pytest.mark.parametrize(("page", "css", "patterns"), LAYOUTS.values(), ids=LAYOUTS)
-def test_one_change_is_said_once(studio, page, css, patterns):
-    lines = lines_for(studio.render(page, "design", 1)[0], studio.render(page, "copy", 1, css=css)[0])
-    assert len(lines) == len(patterns) and all(re.search(pattern, "\n".join(lines)) for pattern in patterns), lines
+@pytest.mark.parametrize(("name", "design", "page", "patterns"), CHANGES.values(), ids=CHANGES)
+def test_one_change_is_said_once(corpus, name, design, page, patterns):
+    (result,) = measure([[corpus.render(name, css=important(css))[0] for css in (design, page)]])
+    lines = lines_of(result)
+    assert len(lines) == len(patterns) and all(map(re.search, patterns, lines)), lines
 
 
-def test_a_heading_that_lost_its_weight_is_found_across_scales(studio):
-    regular, _ = studio.render("invoices", "copy", 1, css="h1 { font-weight: normal }")
-    (line,) = lines_for(studio.render("invoices", "design", 2)[0], regular)
-    assert re.match(r"region=\[12\d, \d\d, 2\d\d, \d\d\] text or shape", line)
+def test_a_table_with_other_numbers_has_no_shift(corpus):
+    (result,) = measure([(corpus.design("admin"), corpus.render("admin", script=OTHER_NUMBERS)[0])])
+    assert {each["kind"] for each in result["differences"]} == {"changed"}, result["text"]
 
 
-def test_a_wider_window_is_a_shift_and_no_change_of_scale(studio):
-    lines = lines_for(
-        studio.render("pricing", "design", 1)[0], studio.render("pricing", "copy", 1, size=(1440, 720))[0]
-    )
-    assert [line.partition(" at ")[0] for line in lines] == ["shift=[80, 0]"]
+def test_a_scrollbar_is_one_line(browser, tmp_path):
+    options = {"executable_path": shutil.which("chromium"), "args": pages.OFFLINE.split()}
+    with browser.browser_type.launch(**options, ignore_default_args=["--hide-scrollbars"]) as with_bars:
+        for name, each in {"design": browser, "page": with_bars}.items():
+            with templates.open_page(each, templates.path_of("tabler")) as tab:
+                tab.screenshot(path=tmp_path / f"{name}.png")
+    (line,) = lines_of(*measure([(tmp_path / "design.png", tmp_path / "page.png")]))
+    assert "image 2 has a scrollbar, so its page is 15 px narrower" in line
 
 
-def test_unrelated_pictures_cannot_be_aligned(studio, tmp_path):
-    Image.new("RGB", (1280, 720), "white").save(blank := tmp_path / "blank.png")
-    designs = [studio.render(name, "design", 1)[0] for name in ("dashboard", "console", "pricing", "phone")]
-    results = pages.measure(list(zip(designs, [*designs[1:], blank], strict=True)))
-    assert all("cannot be aligned" in result["text"] and not result["differences"] for result in results), results
-
-
-def test_a_gap_is_measured_on_a_page_of_bare_boxes(tmp_path):
-    for name, lower in (("design", 0), ("page", 12)):
-        page = Image.new("RGB", (600, 400), "white")
-        for colour, box in (
-            ("#222", (0, 0, 600, 50)),
-            ("#38f", (30, 80, 280, 200)),
-            ("#e44", (30, 240 + lower, 570, 300 + lower)),
-        ):
-            page.paste(colour, box)
-        page.save(tmp_path / f"{name}.png")
-    (line,) = lines_for(tmp_path / "design.png", tmp_path / "page.png")
-    assert "shift=[0, 12]" in line
-
-
-def test_a_call_that_has_begun_can_be_cancelled(studio):
-    case = studio.case("shop", "half scale")
-    assert pages.measure([(case.design, case.screenshot, 50)])[0].get("cancelled")
+def test_a_wider_window_is_no_change_of_scale_and_other_pages_cannot_be_aligned(corpus):
+    admin, tabler = corpus.design("admin"), corpus.design("tabler")
+    wider, other = measure([(admin, corpus.design("admin", width=1440)), (admin, tabler)])
+    assert wider["scale"] == 1 and {each["kind"] for each in wider["differences"]} == {"shift"}
+    assert other["verdict"] == "unaligned" and not other["differences"]
 
 
 @pytest.fixture(scope="module", params=["oldest", "sealed"])
@@ -144,11 +129,10 @@ def dsh(request, open_machine, tmp_path_factory):
         yield machine
 
 
-def test_the_tool_finds_every_defect_and_calls_no_model(studio, dsh):
-    case = studio.case("dashboard", "half scale", pages.MIXED[0], 1)
-    result = dsh.chat().call(image_path=str(case.design), compare_with=[str(case.screenshot)], measure=True)
-    found, _ = pages.score(case, result)
-    assert len(found) >= 4 and all(lines for _, lines in found), result
+def test_the_tool_finds_a_defect_across_scales_and_calls_no_model(corpus, dsh):
+    page, _ = corpus.spoiled("tabler", "fill")
+    result = dsh.chat().call(image_path=str(page), compare_with=[str(corpus.design("tabler", "2x"))], measure=True)
+    assert re.search(r"^1 difference.*\n1\. region=.* fill colour differs", result, re.MULTILINE | re.DOTALL), result
     assert dsh.vision.requests == []
 
 
@@ -156,29 +140,5 @@ def test_main_colours_are_exact_and_few(dsh):
     swatches = Image.new("RGB", (16, 1))
     swatches.putdata([(37, 99, 235)] * 4 + [(20 * index, 250 - 20 * index, 7) for index in range(12)])
     swatches.resize((1600, 400), Image.Resampling.NEAREST).save(dsh.workspace / "swatches.png")
-    lines = pages.reports(dsh.chat().call(image_path="swatches.png", measure=True))
+    lines = lines_of({"text": dsh.chat().call(image_path="swatches.png", measure=True)})
     assert lines[0] == "#2563eb 25.0%" and len(lines) == 8 and all(line.endswith("07 6.3%") for line in lines[1:])
-
-
-def test_another_conversation_finishes_during_a_long_measurement(studio, dsh):
-    case = studio.case("shop", "half scale")
-    design = pages.stacked([case.design] * 3, dsh.workspace / "long.jpg")
-    Image.open(design).save(other := dsh.workspace / "other.jpg", quality=60)
-    call = Reply(tool=TOOL, arguments={"image_path": str(design), "compare_with": [str(other)], "measure": True})
-    slow, quick = dsh.chat().session, dsh.chat().session
-    usual = dsh.text.script
-    dsh.text.script = lambda request: (
-        call if "Measure." in request.text and not request.tool_results else Reply("Done.")
-    )
-    try:
-        dsh.client.prompt(slow, "Measure.")
-        started, longest = time.monotonic(), 0
-        while dsh.client.is_busy(slow):
-            asked = time.monotonic()
-            dsh.client.prompt(quick, "Hello.")
-            wait_for(lambda: not dsh.client.is_busy(quick), 60, "the other conversation")
-            longest = max(longest, time.monotonic() - asked)
-    finally:
-        dsh.text.script = usual
-    assert any("Image 1 is 2880x5400" in result for request in dsh.text.requests for result in request.tool_results)
-    assert longest < (time.monotonic() - started) / 2

@@ -1,10 +1,12 @@
-"""Renders the templates as designs, and as pages with one seeded defect each."""
+"""Renders the templates as designs and as pages with one seeded defect, and judges what `measure` says."""
 
 import json
+import subprocess
 import zlib
 
 from PIL import Image, ImageChops
 
+from tests import releases
 from tests.pages import templates
 
 SPOIL = (templates.HERE / "defects.js").read_text().partition("export ")[2]
@@ -55,3 +57,37 @@ class Corpus:
 def is_visible(design, page):
     one, other = (Image.open(path).convert("RGB") for path in (design, page))
     return one.size != other.size or max(most for _, most in ImageChops.difference(one, other).getextrema()) >= VISIBLE
+
+
+def measure(pairs, pixelmatch=None):
+    """The comparison of each pair of files, with its text and times."""
+    command = [releases.tools() / "node", templates.HERE / "measure.js", releases.release(releases.NEWEST)]
+    command += [pixelmatch] if pixelmatch else []
+    return json.loads(subprocess.check_output(command, input=json.dumps(pairs, default=str), text=True))
+
+
+def finds(result, defect):
+    """Whether a difference lies on the spoiled element, or says that content moved. The page is the first picture."""
+
+    def touches(one, other):
+        return all(-one[axis + 2] - 8 < one[axis] - other[axis] < other[axis + 2] + 8 for axis in (0, 1))
+
+    differences = result["differences"]
+    boxes = [box for each in differences for box in [each["box"], *each.get("repeats", [])]]
+    moved = any(each["kind"] in ("shift", "extra", "cutOff") for each in differences)
+    return moved or any(touches(box, defect[side]) for box in boxes for side in ("box", "otherBox"))
+
+
+def invents_colour(result, defect):
+    return "colours" not in defect and any("colours" in each for each in result["differences"])
+
+
+def colour_error(result, defect):
+    """In levels of 255, for the difference that comes closest. None if no colour was given, or none is known."""
+
+    def levels(colours):
+        return bytes.fromhex("".join(colours).replace("#", ""))
+
+    wanted = levels(reversed(defect.get("colours", [])))
+    given = [levels(each["colours"]) for each in result["differences"] if wanted and "colours" in each]
+    return min((max(abs(a - b) for a, b in zip(wanted, one, strict=True)) for one in given), default=None)

@@ -36,8 +36,14 @@ export function spoil({ kind, seed }) {
 
   // For each kind: the elements that it suits, and how to spoil one.
   const defects = {
-    digit: [(element) => /\d/.test(textOf(element)?.data), (element) => replace(element, /\d/g, (digit) => '8738968130'[digit])],
-    word: [(element) => /[a-z]{3}/i.test(textOf(element)?.data ?? ''), (element) => replace(element, /[a-z]{3,}/gi, () => 'other')],
+    digit: [
+      (element) => /\d/.test(textOf(element)?.data),
+      (element) => replace(element, /\d/g, (digit) => '8738968130'[digit]),
+    ],
+    word: [
+      (element) => /[a-z]{3}/i.test(textOf(element)?.data ?? ''),
+      (element) => replace(element, /[a-z]{3,}/gi, () => 'other'),
+    ],
     ink: [textOf, recolour('color', [20, 30, 50, 80])],
     fill: [isFilled, recolour('background-color', [6, 10, 16, 30])],
     borderColour: [hasBorder, recolour('border-bottom-color', [30, 60])],
@@ -48,10 +54,22 @@ export function spoil({ kind, seed }) {
     margin: [isBlock, grow('margin-top', [3, 4, 8, 12, 16, 24, 40])],
     padding: [isBlock, grow('padding-left', [4, 8, 16, 24])],
     border: [hasBorder, grow('border-bottom-width', [1, 2])],
-    radius: [(element) => isFilled(element) && parseFloat(style(element).borderRadius) > 0, grow('border-radius', [-6, 6, 10])],
+    radius: [
+      (element) => isFilled(element) && parseFloat(style(element).borderRadius) > 0,
+      grow('border-radius', [-6, 6, 10]),
+    ],
     hidden: [(element) => textOf(element) || element.matches('img'), (element) => set(element, 'visibility', 'hidden')],
     removed: [(element) => textOf(element) && isBlock(element), (element) => set(element, 'display', 'none')],
-    photo: [(element) => element.matches('img'), (element) => grow(...pick([['width', [-24, -10]], ['margin-left', [8, 20]]]))(element)],
+    photo: [
+      (element) => element.matches('img'),
+      (element) =>
+        grow(
+          ...pick([
+            ['width', [-24, -10]],
+            ['margin-left', [8, 20]],
+          ]),
+        )(element),
+    ],
   }
 
   random()
@@ -64,5 +82,11 @@ export function spoil({ kind, seed }) {
   const element = pick([...document.body.querySelectorAll(':not(svg *)')].filter(isShown).filter(suits))
   if (!element) return null
   const box = boxOf(element)
-  return { kind, box, element: `${element.localName}.${element.className}`, ...apply(element), otherBox: boxOf(element) }
+  return {
+    kind,
+    box,
+    element: `${element.localName}.${element.className}`,
+    ...apply(element),
+    otherBox: boxOf(element),
+  }
 }

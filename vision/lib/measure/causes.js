@@ -49,14 +49,18 @@ export function scrollbarOf({ first, second }) {
  * @param {number} width
  */
 function hasScrollbar(raster, other, width) {
-  const column = (/** @type {number} */ fromRight, from = raster) => coloursIn(from, [from.width - fromRight, 0, 1, Math.min(raster.height, other.height)], 100)
+  const column = (/** @type {number} */ fromRight, from = raster) =>
+    coloursIn(from, [from.width - fromRight, 0, 1, Math.min(raster.height, other.height)], 100)
   const edge = column(width)
   const track = edge[edge.length >> 1]
   /** @param {number[]} colours @param {number} levels */
   const offTrack = (colours, levels) => colours.filter((each) => contrast(each, track) > levels).length / colours.length
   if (offTrack(edge, 4) > 0.05 || offTrack(column(width + 1), 1) < offTrack(edge, 1) + 0.03) return false
   const [middle, otherMiddle] = [column(width >> 1), column(width >> 1, other)]
-  const thumb = middle.filter((colour, i) => contrast(colour, track) > 24 && contrast(colour, otherMiddle[i]) > 24 && contrast(colour, middle[i + 1]) <= 4)
+  const thumb = middle.filter(
+    (colour, i) =>
+      contrast(colour, track) > 24 && contrast(colour, otherMiddle[i]) > 24 && contrast(colour, middle[i + 1]) <= 4,
+  )
   return thumb.length >= 2 && offTrack(middle, 24) < 1 && middle.every((colour) => saturation(colour) <= 12)
 }
 

@@ -1,19 +1,24 @@
 // Says what kind of difference some tiles hold. A kind is claimed only on proof; the rest is `changed`.
 
-import { moved, totalArea } from './boxes.js'
+import { boxAround, grown, moved, nudged, overlap, totalArea } from './boxes.js'
 import { CHANNELS, contrast, medianColour, sampleOf } from './colours.js'
 import { rangeOf } from './tiles.js'
 
 const MOST_TILES = 400
 
 /** @typedef {Pick<Region, 'kind' | 'colours'>} Finding */
-/** A pixel that differs: its index and its colour in each picture. @typedef {{at: number, other: number, a: number, b: number}} Pair */
+
+/**
+ * A pixel that differs: its index and its colour in each picture.
+ * @typedef {{at: number, other: number, a: number, b: number}} Pair
+ */
 
 /** @param {Alignment} view @param {Tile[]} tiles @param {Noise} noise @returns {Finding} */
 export function kindOf(view, tiles, noise) {
   const sides = new Set(tiles.flatMap(({ match, side, isFlat }) => (match ? [0, 1] : isFlat ? [] : [side])))
   // Across scales, a letter may pass for its twin one way and not the other.
-  const isBlank = (/** @type {Tile} */ { box, offset, side }) => (side === 0 ? rangeOf(view.second, moved(box, offset)) : rangeOf(view.first, box)) <= noise.floor
+  const isBlank = (/** @type {Tile} */ { box, offset, side }) =>
+    (side === 0 ? rangeOf(view.second, moved(box, offset)) : rangeOf(view.first, box)) <= noise.floor
   if (sides.size === 1 && (noise.isExact || tiles.some(isBlank))) return { kind: sides.has(0) ? 'missing' : 'added' }
   const inks = tiles.filter(({ colours }) => colours)
   if (inks.length > 0.8 * tiles.length) return { kind: 'ink', colours: inks[inks.length >> 1].colours }
@@ -57,11 +62,18 @@ function recolouring({ first, second, matches }, tiles, noise) {
   const { shared, only } = countEdges({ first, second }, pairs, change, noise)
   // A box that has the page's colour in one picture has an outline only in the other. Its words show that it is there.
   const strays = isFill && inWords > 0 ? Math.min(...only) : only[0] + only[1]
-  if (shared === 0 && matches.length > 0) return undefined
+  // With no edge to go by, a faint fill is known by the words that stand within it.
+  const inner = grown(boxAround(tiles), -8)
+  if (shared === 0 && matches.length > 0 && !matches.some(({ box, isWord }) => isWord && overlap(box, inner)))
+    return undefined
   return strays <= shared / (isFill ? 8 : 30) ? { kind: isFill ? 'fill' : 'ink', colours } : undefined
 }
 
-/** Whether next to no pixel changed, in any channel, against the way of `most`. @param {Pair[]} pairs @param {Pair} most */
+/**
+ * Whether next to no pixel changed the opposite way to `most`.
+ * @param {Pair[]} pairs
+ * @param {Pair} most
+ */
 function moveAlike(pairs, most) {
   const step = (/** @type {Pair} */ { a, b }, /** @type {number} */ shift) =>
     ((b >> shift) & 255) - ((a >> shift) & 255)
@@ -81,20 +93,14 @@ function moveAlike(pairs, most) {
 function countEdges({ first, second }, pairs, change, { isExact, floor }) {
   const [strong, reach] = isExact ? [Math.max(change / 2, 1), 1] : [Math.max(change / 2, 2 * floor), 3]
   const count = { shared: 0, only: [0, 0] }
+  const steps = nudged([0, 0]).slice(1)
   for (const { at, other, a, b } of pairs) {
-    for (const [step, otherStep] of [
-      [reach, reach],
-      [reach * first.width, reach * second.width],
-    ]) {
-      for (const way of [1, -1]) {
-        const edges = [
-          contrast(a, first.pixels[at + way * step] ?? a),
-          contrast(b, second.pixels[other + way * otherStep] ?? b),
-        ]
-        if (Math.max(...edges) <= strong) continue
-        if (Math.min(...edges) < Math.min(Math.max(...edges), 2 * strong) / 8) count.only[edges[0] > edges[1] ? 0 : 1]++
-        else count.shared++
-      }
+    for (const [dx, dy] of steps) {
+      const here = contrast(a, first.pixels[at + reach * (dy * first.width + dx)] ?? a)
+      const there = contrast(b, second.pixels[other + reach * (dy * second.width + dx)] ?? b)
+      if (Math.max(here, there) <= strong) continue
+      if (Math.min(here, there) < Math.min(Math.max(here, there), 2 * strong) / 8) count.only[here > there ? 0 : 1]++
+      else count.shared++
     }
   }
   return count

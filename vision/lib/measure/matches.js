@@ -6,12 +6,13 @@ import { sampleOf } from './colours.js'
 
 const SAMPLES = 160
 const FITS = 0.2 // the highest cost of a match
-const CLOSE = 0.02
+const CLOSE = 0.02 // a cost that needs no search for a better one
 const MOST_SEARCHES = 3000
 const NEIGHBOURS = 8
 const LOOKALIKES = 24
 const REACH = 64 // of the search along each axis
 const CONVINCING_AREA = 250 // a dot or a corner looks like too many others
+const MOST_EVIDENCE = 5 // in such areas
 
 /** @typedef {(offset: Offset) => number} Cost */
 
@@ -114,12 +115,13 @@ function descend(costAt, offset) {
  */
 function search({ box, isWord }, otherMarks, neighbours, costAt) {
   const expected = offsetsOf(neighbours)
-  const close = Math.min(CLOSE, 0.002 + 3 * (neighbours[0]?.cost ?? 0)) // a fit as good as its neighbour's needs no search
+  const close = Math.min(CLOSE, 0.002 + 3 * (neighbours[0]?.cost ?? 0)) // less, if its neighbour fits exactly
   const guess = cheapest(costAt, expected)
   let best = descend(costAt, guess.offset)
   // A corner with another radius fits better a little to one side, though it has not moved.
   const isCorner = !isWord && area(box) < 4 * CONVINCING_AREA
-  if (isCorner && best.cost <= FITS / 2 && apart(best.offset, guess.offset) <= 2) return guess
+  const isLoose = best.cost > 0.001 && best.cost <= FITS / 2
+  if (isCorner && isLoose && apart(best.offset, guess.offset) <= 2) return guess
   if (best.cost <= close) return best
   const [x, y] = expected[0]
   const place = moved(box, expected[0])
@@ -150,6 +152,7 @@ function isConvincing(block, expected, otherMarks) {
   if (jump <= 1) return true
   let evidence = 0
   for (const { box, cost } of block) {
+    if (evidence >= MOST_EVIDENCE) break
     const place = moved(box, expected[0])
     const isThere = (/** @type {Mark} */ other) =>
       Math.max(Math.abs(other.box[1] - place[1]), misalignment(other.box, place)) < Math.min(3, jump - 1)
@@ -157,7 +160,7 @@ function isConvincing(block, expected, otherMarks) {
     const size = Math.max(0.4, area(box) / CONVINCING_AREA)
     evidence += (isReplaced ? Math.min(size, 1) / 4 : Math.min(size, 4)) * (1 - cost / FITS)
   }
-  return evidence >= Math.min(1 + jump / REACH, 5)
+  return evidence >= Math.min(1 + jump / REACH, MOST_EVIDENCE)
 }
 
 /**

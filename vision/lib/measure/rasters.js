@@ -128,7 +128,9 @@ export function isLossy({ width, height, pixels }) {
       const edge = run < 8 ? -1 : pixels.subarray(at, at + 8).findIndex((pixel) => contrast(pixel, before) > 40)
       run = 0
       if (edge < 0) continue
-      const steps = [...pixels.subarray(at, at + edge + 1)].map((pixel, i) => brightness(pixel) - brightness(pixels[at + i - 1]))
+      const steps = [...pixels.subarray(at, at + edge + 1)].map(
+        (pixel, i) => brightness(pixel) - brightness(pixels[at + i - 1]),
+      )
       const found = edge > 2 && Math.min(...steps) < 0 && Math.max(...steps) > 0 ? rippled : clean
       found.add((at + edge) % width)
     }

@@ -63,7 +63,9 @@ function isRounding(view, { box, offset, match, isFlat }) {
   const slack = rangeOf(view.first, grown(box, 2)) / 2
   if (!offset.some(Boolean)) return isEqual(view, box, offset, Math.min(12, slack))
   const isPhoto = isTextured(view.first, grown(box, 4))
-  return nudged(offset).some((each) => (isPhoto ? isSimilar(view, box, each, 1, match) : isEqual(view, box, each, slack)))
+  return nudged(offset).some((each) =>
+    isPhoto ? isSimilar(view, box, each, 1, match) : isEqual(view, box, each, slack),
+  )
 }
 
 /** @param {Tile[]} tiles @param {Size} size */
@@ -80,7 +82,11 @@ export const areSameColours = ({ colours: a }, { colours: b }) =>
   Boolean(a && b && contrast(a[0], b[0]) <= 6 && contrast(a[1], b[1]) <= 6)
 
 /** @param {Region[]} regions */
-export const withPartsJoined = (regions) => joined(regions.toSorted((a, b) => b.weight - a.weight), areOneChange)
+export const withPartsJoined = (regions) =>
+  joined(
+    regions.toSorted((a, b) => b.weight - a.weight),
+    areOneChange,
+  )
 
 /** @param {Region} a @param {Region} b */
 function areOneChange(a, b) {
@@ -134,5 +140,9 @@ function withCornersJoined(regions, plane) {
     !colours && !hasText && box[2] <= LARGEST_CORNER && box[3] <= 2 * LARGEST_CORNER
   const others = regions.filter((region) => !isCorner(region))
   const sides = joined(regions.filter(isCorner), areEndsOfEdge(0), 'corners')
-  return [...others, ...joined(sides, areEndsOfEdge(1), 'corners')]
+  const boxes = joined(sides, areEndsOfEdge(1), 'corners')
+  // The two ends of one thin edge may as well be a border that changed.
+  for (const each of boxes)
+    if (each.kind === 'corners' && Math.min(each.box[2], each.box[3]) < 3 * TILE) each.kind = 'changed'
+  return [...others, ...boxes]
 }
