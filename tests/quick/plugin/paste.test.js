@@ -25,11 +25,11 @@ class Llm {
   }
 }
 
-function load(t, { llm = new Llm(), paste = true, plugins = [], hasCommand = true } = {}) {
+function load(t, { llm = new Llm(), paste = true, plugins = [] } = {}) {
   const home = mkdtempSync(join(tmpdir(), 'paste-'))
   mkdirSync(join(home, 'dsh-patcher'))
-  if (paste !== null) writeFileSync(join(home, 'dsh-patcher/web.choices.json'), JSON.stringify({ paste }))
-  if (hasCommand) writeFileSync(join(home, 'dsh-patcher/record.json'), '{}')
+  if (paste !== null)
+    writeFileSync(join(home, 'dsh-patcher/web.choices.json'), JSON.stringify({ paste, patches: true }))
   const undo = []
   const unload = () => undo.splice(0).forEach((step) => step())
   t.after(() => {
@@ -87,7 +87,7 @@ test('the plugin alone admits a paste only where the conversation would outlive 
       return this.adapter.stream({ messages: request.messages.map(({ content }) => ({ content: content.map(swap) })) })
     }
   }
-  const admits = async (llm) => (await load(t, { llm, paste: null, hasCommand: false }).checkPaste(true)).admitted
+  const admits = async (llm) => (await load(t, { llm, paste: null }).checkPaste(true)).admitted
   assert.deepEqual([await admits(new SwappingImages()), await admits(new Llm())], [true, false])
 })
 

@@ -24,7 +24,7 @@ export function enablePaste(ctx) {
   let dshSwapsImages = true
   // Before 0.1.1-rc.2, a conversation with an image fails once the plugin is gone. The command's `uninstall` warns of
   // that, but `dsh plugin remove` does not, so there the plugin alone lets no image in.
-  const isSafe = () => swapsImages && (dshSwapsImages || hasCommand(ctx))
+  const isSafe = () => swapsImages && (dshSwapsImages || wasInstalledByCommand(ctx))
   const hook = {
     pointsFor: () => swapsImages,
     // An image that reached a text-only adapter would fail every later turn.
@@ -55,6 +55,12 @@ export function enablePaste(ctx) {
     return { on, offered, patched, modelGets, admitted: patched ? on && isSafe() : !looksTextOnly }
   }
 }
+
+/**
+ * `install` leaves its record, and a field in the choices that the page's picker does not write. Either may be missing.
+ * @param {Context} ctx
+ */
+const wasInstalledByCommand = (ctx) => hasCommand(ctx) || 'patches' in readChoices(ctx)
 
 /**
  * Whether this DSH serves an editor through the Agent Client Protocol, which has a gate of its own.
