@@ -46,6 +46,8 @@ def replica(site: Site, profile: str = "web") -> Iterator[Stage]:
         routes = _copy_routes(site, config, stage) if choices.provider in config.routes else {}
         stage.rows.append({"id": ROUTES, "config": {"providers": routes | stage.scripted_routes()}})
         save_choices(stage, choices)
+        if site.home.record.exists():  # which tells the plugin that the command installed it
+            stage.home.record.write_text("{}")
         yield stage
 
 
