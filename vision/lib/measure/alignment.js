@@ -44,7 +44,11 @@ export function bestAlignment(rasters, equalRows) {
   return best.alignment
 }
 
-/** The equal rows at the top and at the bottom, as matches. @param {Plane} first @param {Plane} second */
+/**
+ * The equal rows at the top and at the bottom, as matches.
+ * @param {Plane} first
+ * @param {Plane} second
+ */
 function endsOf({ width, height, top, bottom }, second) {
   /** @type {Match[]} */
   const ends = [
@@ -60,7 +64,10 @@ function foundShare({ marks, matches }, counts) {
   return found / Math.max(Math.min(...all), LITTLE_DETAIL)
 }
 
-/** Whether two pictures can be compared though few of their words were found. @param {Alignment} alignment */
+/**
+ * Whether two pictures can be compared though few of their words were found.
+ * @param {Alignment} alignment
+ */
 function isOnePage(alignment) {
   const { first, second, marks } = alignment
   const bare = marks.filter((each) => totalArea(each) < LITTLE_DETAIL).length

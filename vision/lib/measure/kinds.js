@@ -1,7 +1,7 @@
 // Says what kind of difference some tiles hold. A kind is claimed only on proof; the rest is `changed`.
 
-import { boxAround, grown, moved, nudged, overlap, totalArea } from './boxes.js'
-import { CHANNELS, contrast, medianColour, sampleOf } from './colours.js'
+import { boxAround, moved, nudged, overlap, totalArea } from './boxes.js'
+import { CHANNELS, coloursIn, contrast, medianColour, sampleOf } from './colours.js'
 import { rangeOf } from './tiles.js'
 
 const MOST_TILES = 400
@@ -60,13 +60,18 @@ function recolouring({ first, second, matches }, tiles, noise) {
   if (!isFill && !isInk) return undefined
 
   const { shared, only } = countEdges({ first, second }, pairs, change, noise)
-  // A box that has the page's colour in one picture has an outline only in the other. Its words show that it is there.
-  const strays = isFill && inWords > 0 ? Math.min(...only) : only[0] + only[1]
-  // With no edge to go by, a faint fill is known by the words that stand within it.
-  const inner = grown(boxAround(tiles), -8)
-  if (shared === 0 && matches.length > 0 && !matches.some(({ box, isWord }) => isWord && overlap(box, inner)))
-    return undefined
-  return strays <= shared / (isFill ? 8 : 30) ? { kind: isFill ? 'fill' : 'ink', colours } : undefined
+  if (!isFill) return shared > 0 && only[0] + only[1] <= shared / 30 ? { kind: 'ink', colours } : undefined
+
+  // A word that stands on both colours proves a fill, even one that has the page's colour, and so no outline, in one picture.
+  const bounds = boxAround(tiles)
+  const words = matches.filter(({ box, offset, isWord }) => {
+    if (!isWord || !overlap(box, bounds)) return false
+    const corners = [coloursIn(first, box, 1), coloursIn(second, moved(box, offset), 1)]
+    return corners.every(([colour], side) => contrast(colour, colours[side]) <= noise.floor)
+  })
+  const evidence = shared + totalArea(words)
+  const strays = words.length > 0 ? Math.min(...only) : only[0] + only[1]
+  return (evidence > 0 || matches.length === 0) && strays <= evidence / 8 ? { kind: 'fill', colours } : undefined
 }
 
 /**

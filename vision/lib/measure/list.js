@@ -18,13 +18,24 @@ export function listDifferences(alignment, noise, wanted) {
     found.push({ ...regionAt('scrollbar', bar.box), ...bar, weight: Infinity })
   }
   const list = folded(found.filter(({ box, extent }) => overlap(heldInside(extent ?? box, alignment.first), wanted)))
-  const background = list.find(({ kind, weight }) => kind === 'fill' && weight > area(page) / 5)
-  if (background) {
-    const box = union([background.box, ...(background.repeats ?? [])])
-    if (area(box) > area(page) / 2)
-      Object.assign(background, { kind: 'background', box, repeats: [], weight: Infinity })
-  }
+  const background = list.find((region) => isBackground(region, page))
+  if (background)
+    Object.assign(background, { kind: 'background', box: reachOf(background), repeats: [], weight: Infinity })
   return list.sort((a, b) => b.weight - a.weight)
+}
+
+/** @param {Region} region */
+const reachOf = ({ box, repeats = [] }) => union([box, ...repeats])
+
+/**
+ * A fill is the page's background if it spreads over most of the page, and out to a side.
+ * @param {Region} region
+ * @param {Box} page
+ */
+function isBackground(region, page) {
+  const box = reachOf(region)
+  const touchesSide = box[0] === 0 || box[0] + box[2] >= page[2]
+  return region.kind === 'fill' && touchesSide && area(box) > area(page) / 2 && region.weight > area(page) / 10
 }
 
 /** @param {DifferenceKind} kind @param {Box} box @returns {Region} */
@@ -60,7 +71,10 @@ function absorb(region, { box, extent = box, by }) {
   return isPart
 }
 
-/** The strips by which one picture is wider or taller, where no shift accounts for that. @param {Alignment} alignment */
+/**
+ * The strips by which one picture is wider or taller, where no shift accounts for that.
+ * @param {Alignment} alignment
+ */
 function overhangs({ first, second, matches }) {
   const [wider, taller] = [second.width - first.width, second.height - first.height]
   const strips = []
@@ -86,7 +100,10 @@ function areAlike(a, b) {
   return a.colours ? areSameColours(a, b) : misalignment(a.box, b.box) <= 8 && Math.abs(a.box[3] - b.box[3]) <= 8
 }
 
-/** Lists once what is repeated: one colour for another, one step down a list, or changes down a column. @param {Region[]} regions */
+/**
+ * Lists once what is repeated: one colour for another, one step down a list, or changes down a column.
+ * @param {Region[]} regions
+ */
 function folded(regions) {
   /** @type {Region[][]} */
   const groups = []

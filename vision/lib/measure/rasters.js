@@ -107,7 +107,10 @@ export function planeOf(own, factor, [top, skipped]) {
   return { width, height, pixels, blurred, own, top, bottom }
 }
 
-/** Whether most of a plane's rows are equal to the other's. @param {Plane} plane */
+/**
+ * Whether most of a plane's rows are equal to the other's.
+ * @param {Plane} plane
+ */
 export const isMostlyEqual = ({ top, bottom, height }) => bottom - top < height / 2
 
 /**

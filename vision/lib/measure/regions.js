@@ -16,11 +16,16 @@ export function findRegions(alignment, noise, wanted) {
   const isSame = noise.isExact ? isEqual : isSimilar
   /** @type {Region[]} */
   const regions = []
+  /** @type {{box: Box, leaves: (tile: Tile) => boolean}[]} `leaves` a tile unexplained */
+  const fills = []
   /** @param {Tile[]} tiles @param {boolean} isOnFill */
   function add(tiles, isOnFill) {
     const shown = tiles.filter(({ box }) => overlap(box, wanted))
     if (shown.length === 0) return
     const { kind, colours } = kindOf(alignment, tiles, noise)
+    // Lines and words cut crumbs off a fill.
+    const fill = colours ? undefined : fills.find(({ box }) => overlap(box, shown[0].box))
+    if (fill && !tiles.some(fill.leaves)) return
     if (noise.isExact && !colours && tiles.every((tile) => isRounding(alignment, tile))) return
     // A changed digit is shown with its number.
     const own = boxAround(shown)
@@ -37,16 +42,22 @@ export function findRegions(alignment, noise, wanted) {
     if (kind !== 'fill' || !colours || isOnFill) return
     // A new fill must not hide what else changed on it.
     const floor = noise.floor + contrast(colours[0], colours[1])
-    const rest = tiles.filter(({ box, offset, match }) => !isSame(alignment, box, offset, floor, match))
-    for (const group of clusters(rest, first)) add(group, true)
+    const leaves = (/** @type {Tile} */ tile) => !isSame(alignment, tile.box, tile.offset, floor, tile.match)
+    fills.push({ box, leaves })
+    for (const group of clusters(tiles.filter(leaves), first)) add(group, true)
   }
-  for (const group of clusters(differingTiles(alignment, noise), first)) add(group, false)
+  for (const group of clusters(differingTiles(alignment, noise), first).sort((a, b) => b.length - a.length))
+    add(group, false)
   const whole = withPartsJoined(regions)
   const all = withCornersJoined(whole, first)
   return noise.isExact || alignment.matches.length === 0 ? all : all.filter((region) => !isSpeck(region, first))
 }
 
-/** Across scales, fine detail leaves lone tiles, and larger specks in a photo. @param {Region} region @param {Plane} plane */
+/**
+ * Across scales, fine detail leaves lone tiles, and larger specks in a photo.
+ * @param {Region} region
+ * @param {Plane} plane
+ */
 function isSpeck({ kind, box, hasText }, plane) {
   if (hasText) return false
   return (kind === 'changed' && area(box) <= TILE ** 2) || (area(box) <= SPECK && isTextured(plane, grown(box, 8)))

@@ -44,7 +44,13 @@ function tiled([left, top, width, height], size) {
   return tiles
 }
 
-/** A mark that was found is compared at its own offset. @param {View} view @param {Match} match @param {Noise} noise @returns {Tile[]} */
+/**
+ * A mark that was found is compared at its own offset.
+ * @param {View} view
+ * @param {Match} match
+ * @param {Noise} noise
+ * @returns {Tile[]}
+ */
 function tilesOfMatch(view, match, noise) {
   const { isExact, floor } = noise
   const { offset } = match
@@ -93,7 +99,12 @@ function unmatchedTiles(planes, [mask, otherMask], matches, { isExact, floor }) 
   return tiles
 }
 
-/** The ways in which content near a box moved, likeliest first. @param {Box} box @param {Match[]} matches @param {View} view */
+/**
+ * The ways in which content near a box moved, likeliest first.
+ * @param {Box} box
+ * @param {Match[]} matches
+ * @param {View} view
+ */
 function offsetsNear(box, matches, { first, second }) {
   const near = around(matches, box).map(({ box: other, offset }) => ({ offset, away: distance(other, box) }))
   /** @type {Offset[]} */
@@ -109,7 +120,10 @@ function offsetsNear(box, matches, { first, second }) {
   return distinct([...offsets, [0, dy], [dx, 0], IN_PLACE, [wider, dy], [dx, taller]])
 }
 
-/** Edges are rounded to a pixel, and what lies in a gap that grew has moved by part of the step. @param {Offset[]} offsets */
+/**
+ * Edges are rounded to a pixel, and what lies in a gap that grew has moved by part of the step.
+ * @param {Offset[]} offsets
+ */
 function withThoseBetween(offsets) {
   const [from, ...others] = offsets
   const all = offsets.flatMap(nudged)

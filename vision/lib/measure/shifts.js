@@ -7,7 +7,10 @@ const SAME_FLOW = 48 // content this near to a block, with its offset, is part o
 const LEAST_AREA = 100
 const SURE_HEIGHT = 200 // another renderer may set a line of text 2 px higher, but not this much of it
 
-/** Matches that moved together. @typedef {{offset: Offset, members: Match[], box: Box}} Block */
+/**
+ * Matches that moved together.
+ * @typedef {{offset: Offset, members: Match[], box: Box}} Block
+ */
 
 /** @param {Match[]} matches sorted by `topFirst` @param {Noise} noise @param {number} least step @returns {Region[]} */
 export function findShifts(matches, { isExact }, least) {

@@ -80,7 +80,7 @@ export function isTextured({ pixels, width }, [x, y, w, h]) {
 }
 
 /**
- * How far the blurred level rises (or falls, if `sign` is negative) from a pixel, half a pixel sideways and `down` up or down.
+ * How far the blurred level rises, or falls if `sign` is negative, within half a pixel sideways and `down` vertically.
  * @param {Plane} plane
  * @param {number} at
  * @param {number} sign
