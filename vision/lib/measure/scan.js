@@ -93,6 +93,9 @@ function unmatchedTiles(planes, [mask, otherMask], matches, { isExact, floor }) 
       // Where only one picture has anything, the scan of that picture reports it.
       const isFlat = rangeOf(first, box) <= floor
       if (isFlat && rangeOf(second, moved(box, offset)) > 2 * floor) continue
+      // A gap that grew may be narrower than a tile in the other picture.
+      if (isFlat && offsets.length > 1 && tries.some((each) => isEqual(planes, [box[0], box[1], 2, 2], each, floor)))
+        continue
       if (!tries.some((each) => isSame(view, box, each, floor))) tiles.push({ box, offset, side: 0, isFlat })
     }
   }

@@ -1,7 +1,7 @@
 // Decides whether a small box is the same in both pictures.
 
 import { grown, heldInside, isInside, moved, scaled } from './boxes.js'
-import { brightness, CHANNELS, coloursIn, contrast, medianColour, saturation } from './colours.js'
+import { brightness, CHANNELS, coloursIn, contrast, medianColour, quantile, saturation } from './colours.js'
 
 const WORD_SLACK = 0.28 // shares of the contrast nearby
 const SHAPE_SLACK = 0.14
@@ -137,6 +137,12 @@ export function compareInk({ first, second }, { box, offset, cost }, { isLossy }
     [0, seen[3] - 1].flatMap((row) => coloursIn(first, [seen[0], seen[1] + row, seen[2], 1], 24)),
   )
   const [one, other] = [inkOf(first, seen, background), inkOf(second, moved(seen, offset), background)]
+  // If next to every pixel changed, the background did.
+  const tint = quantile(
+    one.all.map((colour, i) => contrast(colour, other.all[i] ?? colour)),
+    0.2,
+  )
+  if (tint > (isLossy ? 8 + saturation(background) / 12 : 4)) return { differs: true }
   const weight = Math.abs(Math.log(one.amount / other.amount))
   const hue = Math.hypot(...one.hue.map((share, i) => share - other.hue[i]))
   const doubt = ((isLossy ? 2 : 1) * seen[2] * seen[3] + 600) / one.amount // faint and small words are less certain
@@ -173,6 +179,7 @@ function inkOf(plane, box, background) {
   const amount = Math.hypot(...sums)
   const bare = all.filter((each) => contrast(each, background) <= 1).length / all.length
   return {
+    all,
     amount,
     hue: sums.map((sum) => sum / amount),
     colour,
