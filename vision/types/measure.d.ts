@@ -28,7 +28,7 @@ interface Place {
 type DifferenceKind =
   | 'transparency' // one picture is transparent where the other is solid; has `side`, the transparent one
   | 'background' // the page's background colour; has `colours`
-  | 'font' // most of the text differs, as in another font; only colours of fills are listed after it
+  | 'font' // most of the text differs, as in another font; nothing else is then listed
   | 'scrollbar' // one picture has a scrollbar, and so a narrower page; has `side` and `width`
   | 'shift' // content moved; has `by`, `extent` and `repeats`
   | 'fill' // the same area in another colour; has `colours`

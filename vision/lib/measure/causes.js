@@ -20,6 +20,10 @@ export function transparentPart({ width, height, pixels }, [skipped, skippedBelo
   return right > 0 ? [left, top, right - left, bottom - top] : undefined
 }
 
+/** @param {Raster} a @param {Raster} b */
+export const differInAlpha = (a, b) =>
+  a.pixels.some((pixel, at) => Math.abs((pixel >>> 24) - (b.pixels[at] >>> 24)) > 16)
+
 /**
  * The colour that a solid picture has where another is transparent, if that is anywhere much.
  * @param {Raster} clear

@@ -3,7 +3,7 @@
 
 import { bestAlignment, noiseOf } from './alignment.js'
 import { distance, heldInside, moved, overlap, scaled, whole } from './boxes.js'
-import { colourBehind, transparentPart } from './causes.js'
+import { colourBehind, differInAlpha, transparentPart } from './causes.js'
 import { coloursIn, hex, palette } from './colours.js'
 import { listDifferences, regionAt } from './list.js'
 import { equalEnds, flattened, rasterOf } from './rasters.js'
@@ -22,9 +22,12 @@ export function compare(one, other, { region = whole(one), background = WHITE } 
   if (!ends) return { ...nothing, verdict: 'identical' }
 
   const clear = given.map((raster) => transparentPart(raster, ends))
-  const rasters = given.map((raster, side) =>
-    clear[side] ? flattened(raster, (!clear[1 - side] && colourBehind(raster, given[1 - side])) || background) : raster,
-  )
+  // A transparent picture is laid on the solid one's background, so that they differ in nothing else.
+  const rasters = given.map((raster, side) => {
+    if (!clear[side]) return raster
+    const behind = clear[1 - side] ? undefined : colourBehind(raster, given[1 - side])
+    return flattened(raster, behind ?? background)
+  })
   const alignment = bestAlignment(rasters, ends)
   if (!alignment) return { ...nothing, verdict: 'unaligned' }
 
@@ -34,10 +37,11 @@ export function compare(one, other, { region = whole(one), background = WHITE } 
   const regions = listDifferences(alignment, noise, wanted)
   const side = clear.findIndex(Boolean)
   const part = clear[side] && scaled(clear[side], 1 / factors[side])
-  const isAlphaAlone =
-    noise.isExact && regions.length === 0 && given[0].pixels.some((pixel, at) => (pixel ^ given[1].pixels[at]) >>> 28)
-  if (part && overlap(part, wanted) && (!clear[1 - side] || isAlphaAlone))
-    regions.unshift({ ...regionAt('transparency', part), side })
+  if (part && overlap(part, wanted)) {
+    // Where both have transparency, the background may have hidden a shape of its own colour.
+    const differs = !clear[1 - side] || (noise.isExact && regions.length === 0 && differInAlpha(given[0], given[1]))
+    if (differs) regions.unshift({ ...regionAt('transparency', part), side })
+  }
 
   /** @param {Box} box @param {number} side */
   const own = (box, side = 0) => heldInside(scaled(box, factors[side]), sizes[side])

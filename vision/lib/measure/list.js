@@ -79,16 +79,14 @@ function overhangs({ first, second, matches }) {
   const [wider, taller] = [second.width - first.width, second.height - first.height]
   const strips = []
   if (Math.abs(wider) > 1 && matches.every(({ offset }) => Math.abs(offset[0]) < 2)) {
-    strips.push(
-      regionAt(wider > 0 ? 'extra' : 'cutOff', [first.width + Math.min(0, wider), 0, Math.abs(wider), first.height]),
-    )
+    const left = first.width + Math.min(0, wider)
+    strips.push(regionAt(wider > 0 ? 'extra' : 'cutOff', [left, 0, Math.abs(wider), first.height]))
   }
-  const last = matches.at(-1)?.offset ?? IN_PLACE
-  const rest = taller - last[1]
   if (Math.abs(taller) > 1 && matches.every(({ offset }) => Math.abs(offset[1] - taller) > 1)) {
-    strips.push(
-      regionAt(rest > 0 ? 'extra' : 'cutOff', [0, first.height + Math.min(0, rest), first.width, Math.abs(rest)], last),
-    )
+    const last = matches.at(-1)?.offset ?? IN_PLACE
+    const rest = taller - last[1]
+    const top = first.height + Math.min(0, rest)
+    strips.push(regionAt(rest > 0 ? 'extra' : 'cutOff', [0, top, first.width, Math.abs(rest)], last))
   }
   return strips
 }
@@ -114,7 +112,8 @@ function folded(regions) {
   }
   return groups.flatMap((group) => {
     const [main, ...rest] = group
-    if (group.length < (main.by || main.colours ? 3 : 5) && main.kind !== 'fill') return group
+    const fewest = main.by || main.colours ? 3 : 5
+    if (group.length < fewest && main.kind !== 'fill') return group // one fill often shows in several pieces
     const weight = group.reduce((total, region) => total + region.weight, 0)
     const extent = main.extent && union(group.map((region) => region.extent ?? region.box))
     return { ...main, weight, extent, repeats: rest.map(({ box }) => box) }

@@ -16,7 +16,7 @@ export function findRegions(alignment, noise, wanted) {
   const isSame = noise.isExact ? isEqual : isSimilar
   /** @type {Region[]} */
   const regions = []
-  /** @type {{box: Box, leaves: (tile: Tile) => boolean}[]} `leaves` a tile unexplained */
+  /** @type {{box: Box, explains: (tile: Tile) => boolean}[]} */
   const fills = []
   /** @param {Tile[]} tiles @param {boolean} isOnFill */
   function add(tiles, isOnFill) {
@@ -25,31 +25,25 @@ export function findRegions(alignment, noise, wanted) {
     const { kind, colours } = kindOf(alignment, tiles, noise)
     // Lines and words cut crumbs off a fill.
     const fill = colours ? undefined : fills.find(({ box }) => overlap(box, shown[0].box))
-    if (fill && !tiles.some(fill.leaves)) return
+    if (fill && tiles.every(fill.explains)) return
     if (noise.isExact && !colours && tiles.every((tile) => isRounding(alignment, tile))) return
     // A changed digit is shown with its number.
     const own = boxAround(shown)
     const words = around(marks[0], own).filter((mark) => mark.isWord && overlap(mark.box, grown(own, -1)))
     const box = boxAround([{ box: own }, ...words.filter((word) => kind !== 'fill' && word.box[2] < SHORT_PHRASE)])
-    regions.push({
-      kind,
-      colours,
-      box,
-      offset: shown[0].offset,
-      weight: totalArea(shown) / 2,
-      hasText: words.length > 0,
-    })
+    const weight = totalArea(shown) / 2 // each picture's scan finds a tile
+    regions.push({ kind, colours, box, offset: shown[0].offset, weight, hasText: words.length > 0 })
     if (kind !== 'fill' || !colours || isOnFill) return
     // A new fill must not hide what else changed on it.
     const floor = noise.floor + contrast(colours[0], colours[1])
-    const leaves = (/** @type {Tile} */ tile) => !isSame(alignment, tile.box, tile.offset, floor, tile.match)
-    fills.push({ box, leaves })
-    for (const group of clusters(tiles.filter(leaves), first)) add(group, true)
+    const explains = (/** @type {Tile} */ tile) => isSame(alignment, tile.box, tile.offset, floor, tile.match)
+    fills.push({ box, explains })
+    const rest = tiles.filter((tile) => !explains(tile))
+    for (const group of clusters(rest, first)) add(group, true)
   }
-  for (const group of clusters(differingTiles(alignment, noise), first).sort((a, b) => b.length - a.length))
-    add(group, false)
-  const whole = withPartsJoined(regions)
-  const all = withCornersJoined(whole, first)
+  const groups = clusters(differingTiles(alignment, noise), first)
+  for (const group of groups.sort((a, b) => b.length - a.length)) add(group, false)
+  const all = withCornersJoined(withPartsJoined(regions), first)
   return noise.isExact || alignment.matches.length === 0 ? all : all.filter((region) => !isSpeck(region, first))
 }
 
