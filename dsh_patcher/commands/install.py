@@ -1,7 +1,7 @@
 """Installs, reads the result back, and says in a few lines whether paste works."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from enum import Enum
 from functools import partial
@@ -18,6 +18,7 @@ from dsh_patcher.files.transaction import Plan
 from dsh_patcher.lifecycle import Options
 from dsh_patcher.refusal import Refusal
 from dsh_patcher.report import Report
+from dsh_patcher.route.addresses import on_this_machine
 from dsh_patcher.route.options import RouteOptions
 from dsh_patcher.site import Site
 
@@ -63,9 +64,21 @@ def install(site: Site, options: Options, dry_run: bool, restart: Restart | None
     if restart and not restarts.findings and not facts.due_restart and report.ok:
         lines.append("No restart is needed.")
     report.notes.append("\n".join([*lines, wording.verdict(site, facts)]))
+    report.notes += _advice(site, options, facts)
     report.include(others)
     report.include(restarts)
     return report
+
+
+def _advice(site: Site, options: Options, facts: Facts) -> Iterator[str]:
+    """What the user may have meant to set up, and has not."""
+    address = options.route.base_url
+    if address and not on_this_machine(address) and Fact(Key.NONE_NAMED) in facts.checks:
+        yield "That server is sent no key. If it wants one, run this again with --api-key-env NAME."
+    for profile in sorted({each.profile for each in apps.APPS}) if site.home.profile == "web" else []:
+        home = replace(site.home, profile=profile)
+        if (app := apps.by_profile(home.root, profile)) and home.manifest.exists() and not home.choices.exists():
+            yield f"This does not reach {app.name}. For that, run {Site(home).command('install')}."
 
 
 def _excused(facts: Facts) -> tuple[Enum, ...]:

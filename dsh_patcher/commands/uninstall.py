@@ -33,6 +33,8 @@ def uninstall(site: Site, dry_run: bool) -> Report:
     hosts = [] if others else site.patched_hosts()
     report = _undo(site, "uninstall", lifecycle.plan_uninstall, hosts, dry_run)
     if not report.data.get("changed"):
+        if others and not dry_run:
+            report.notes.append(f"It is installed for the profile {', '.join(others)}. Name one to remove it there.")
         return report
 
     config = Config(home)

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from dsh_patcher.dsh.home import Home
 from dsh_patcher.files.pids import alive_since
+from dsh_patcher.files.snapshot import read_file
 
 PATIENCE = 2.0
 
@@ -67,13 +68,10 @@ def last_reports(home: Home) -> list[LiveStatus]:
     return sorted(reports, key=lambda report: report.time)
 
 
-def _read(path: Path, tries: int = 5) -> LiveStatus | None:
+def _read(path: Path) -> LiveStatus | None:
     try:
-        data = json.loads(path.read_bytes())
+        data = json.loads(read_file(path) or b"")
         data |= {"pid": int(path.stem), "time": data["time"] / 1000, "image_models": data.get("imageModels", {})}
         return LiveStatus(**{name: data[name] for name in LiveStatus._fields if name in data})
-    except PermissionError:  # as Windows says while the file is being replaced
-        time.sleep(0.02)
-        return _read(path, tries - 1) if tries else None
     except (OSError, ValueError, KeyError, TypeError):
         return None

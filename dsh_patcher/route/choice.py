@@ -11,7 +11,7 @@ from dsh_patcher.refusal import Refusal
 from dsh_patcher.route.addresses import name_for, on_this_machine, origin, without_endpoint
 from dsh_patcher.route.catalog import Catalog, by_id
 from dsh_patcher.route.options import RouteOptions
-from dsh_patcher.route.presets import BESIDE, PRESETS, Preset, preset_for
+from dsh_patcher.route.presets import BESIDE, PRESETS, preset_for
 from dsh_patcher.route.routes import Routes
 
 _MOST_LISTED = 10
@@ -90,7 +90,7 @@ class Chooser:
         if provider in DEEPSEEK_PROVIDERS:
             raise Refusal(f"This DSH lacks {provider}, or its row is disabled. Name another --provider.")
         before = self.routes.our_entry(provider) or {}
-        base = {} if self._returns_to_preset(preset, before) else before
+        base = {} if self._returns_to_own_address(provider, before) else before
         old_url = base.get("baseURL") or preset.base_url
         base_url = without_endpoint(options.base_url or old_url)
         key_variable = options.key_variable or base.get("apiKeyEnv") or preset.key_variable
@@ -122,17 +122,20 @@ class Chooser:
                 "--model with no --provider for a new route that has none."
             )
 
-    def _returns_to_preset(self, preset: Preset, before: dict[str, Any]) -> bool:
-        """Whether to start from the preset again, since the route of its name holds another server and that one's key.
+    def _returns_to_own_address(self, provider: str, before: dict[str, Any]) -> bool:
+        """Whether to start afresh, since a route named after a preset or an address holds another server and its key.
 
         Otherwise that key would go to the new address, or the preset's key to that server.
         """
-        options = self.options
-        if not (options.provider and preset.base_url and before) or before.get("apiKeyEnv") == preset.key_variable:
+        options, preset = self.options, preset_for(provider)
+        if not before or before.get("apiKeyEnv") == preset.key_variable:
             return False
-        if options.key_variable:
-            return options.key_variable == preset.key_variable
-        return origin(options.base_url or before["baseURL"]) != origin(before["baseURL"])
+        moves = origin(options.base_url or before["baseURL"]) != origin(before["baseURL"])
+        if not options.provider:  # with --model, the name was taken from the address
+            return moves and bool(options.model)
+        if not preset.base_url:
+            return False
+        return options.key_variable == preset.key_variable if options.key_variable else moves
 
     def _is_users(self, provider: str) -> bool:
         return self.catalog.has(provider) and not self.routes.our_entry(provider)

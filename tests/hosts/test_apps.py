@@ -80,7 +80,10 @@ def test_the_official_app_keeps_the_plugin_through_pnpm_and_doctor_believes_only
 def test_a_closed_apps_profile_or_home_is_set_up_without_patching_the_dsh_on_path(newest):
     stock = gates(newest)
     write(Home(newest.home.root, "tauri").manifest, "{}")
+    assert "`dsh-patcher install tauri`" in newest.install("--no-patches")
+    newest.run("uninstall")
     newest.install("tauri")
+    assert "installed for the profile tauri" in newest.run("uninstall")
     newest.install(env={"DSH_HOME": newest.folder / "Library/Application Support/dsh-desktop/harness"})
     assert gates(newest) == stock
     newest.install()

@@ -97,6 +97,12 @@ def test_a_users_own_route_reaches_each_profile_after_an_upgrade(oldest, newest)
     assert newest.paste_reaches_vision() and KEY not in home.record.read_text()
 
 
+def test_install_says_when_a_remote_server_is_sent_no_key(newest):
+    remote = ("install", "--base-url", "https://acme.example/v1", "--model", "vl")
+    assert "is sent no key" in newest.run(*remote)
+    assert "is sent no key" not in newest.run(*remote, "--api-key-env", "ACME_KEY")
+
+
 def test_allow_is_stored_shown_and_taken_back(newest):
     newest.add_route("other", newest.scripted_routes()["scripted-vision"])
     assert "may also send images to other" in newest.install("--allow", "other")

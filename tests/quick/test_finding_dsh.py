@@ -112,5 +112,10 @@ def test_files_inside_an_app_are_not_ours_to_patch(user, folder, beside, name):
     assert name in host.app.name and not host.editable
 
 
+def test_a_dsh_script_that_runs_electron_as_node_is_an_apps(user):
+    script = put(user / "dsh", f'ELECTRON_RUN_AS_NODE=1 exec electron "{install_in(user / "files")}/lib/bin.js" "$@"')
+    assert not find_host(Home(user / ".dsh"), [], script).editable
+
+
 def test_a_folder_that_is_only_called_resources_is_no_app(user):
     assert Host.at(install_in(user / "resources/tools")).editable

@@ -141,6 +141,8 @@ def holding_acme(parts, name):
         ("bailian", RouteOptions(None, "vl", OTHER), (OTHER, None, "vl")),
         ("bailian", RouteOptions(None, "vl", ACME), (ACME, None, "vl")),  # whose variable is not set
         ("acme", RouteOptions(None, "vl", ACME), (ACME, "ACME_KEY", "vl")),
+        ("local-2", RouteOptions(None, "vl", OTHER), (OTHER, None, "vl")),
+        ("bailian", RouteOptions(None, "vl", BAILIAN), (BAILIAN, "BAILIAN_API_KEY", "vl")),
         ("bailian", RouteOptions(model="vl"), (ACME, "ACME_KEY", "vl")),
         ("ollama", RouteOptions("ollama", "vl", OTHER), (OTHER, None, "vl")),
         ("acme", RouteOptions("acme", None, OTHER, "ACME_KEY"), (OTHER, "ACME_KEY", "acme-vl")),
