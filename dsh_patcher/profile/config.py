@@ -210,14 +210,15 @@ class Config:
         return [str(name) for name in names] if isinstance(names, list) else []
 
     def bundle_with_routes(self) -> ConfigFile | None:
+        return next((layer for layer in self.bundle_layers() if layer.routes), None)
+
+    def bundle_layers(self) -> Iterator[ConfigFile]:
+        """Those of the bundles that the user added, the last bundle first."""
         for name in reversed(self.bundles):
             folder = None if name.startswith(SCOPE) else resolve_package(name, self.home.profile_dir)
             declared = dig(read_manifest(folder), "dsh", "bundle", "patch") if folder else None
             for file in declared if isinstance(declared, list) else [declared] if declared else []:
-                layer = ConfigFile(Path(str(folder), file), True, self.files)
-                if layer.routes:
-                    return layer
-        return None
+                yield ConfigFile(Path(str(folder), file), True, self.files)
 
     def other_plugins(self) -> list[str]:
         """The packages and files that the user mounted, as bundles or rows, other than ours and DSH's own."""

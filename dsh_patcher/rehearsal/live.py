@@ -10,12 +10,14 @@ from typing import Any, NamedTuple
 from dsh_patcher.dsh import live_status
 from dsh_patcher.dsh.home import Home
 from dsh_patcher.dsh.plugin_requests import ask_plugin
-from dsh_patcher.profile.config import DEEPSEEK, DEEPSEEK_ROW, Config
+from dsh_patcher.files.yamltree import JS_EXPRESSION, dig
+from dsh_patcher.profile.config import DEEPSEEK, DEEPSEEK_ROW, Config, ConfigFile
 from dsh_patcher.profile.keys import find_key, is_signed_in
 from dsh_patcher.redact import redact
 from dsh_patcher.refusal import Refusal
 from dsh_patcher.rehearsal.replica import replica, users_environment, why_no_replica
 from dsh_patcher.rehearsal.stage import Chat, Stage
+from dsh_patcher.route.catalog import Catalog
 from dsh_patcher.site import Site
 from dsh_patcher.waiting import wait_for
 
@@ -116,8 +118,8 @@ def _replica_with_key(site: Site) -> Iterator[Stage]:
     """A replica that can reach the route. The key and the proxy settings go into its environment, and nowhere else."""
     require_route(site)
     config, provider, users = Config(site.home), site.choices().provider, users_environment(site)
-    if provider != DEEPSEEK and provider not in config.routes:
-        raise Refusal(f"No config file describes the route {provider}, so only the running DSH can call it.")
+    if not _can_copy_route(site, config, provider):
+        raise Refusal(f"Your config files do not spell out the route {provider}, so only the running DSH can call it.")
     with replica(site) as stage:
         del stage.env["DEEPSEEK_BASE_URL"]
         stage.env |= {name: value for name, value in users.items() if name.upper().endswith(_NETWORK_VARIABLES)}
@@ -134,3 +136,14 @@ def _replica_with_key(site: Site) -> Iterator[Stage]:
             options = {name: config.option(DEEPSEEK_ROW, name) for name in ("apiKeyEnv", "baseURL", "models")}
             stage.rows.append({"id": DEEPSEEK_ROW, "config": {name: it for name, it in options.items() if it}})
         yield stage
+
+
+def _can_copy_route(site: Site, config: Config, provider: str) -> bool:
+    """DSH has a default address for its own providers. A replica that missed the user's would send their key there."""
+    if provider != DEEPSEEK:
+        is_computed = JS_EXPRESSION in str(dig(config.routes, provider, "baseURL"))
+        return provider in config.routes and (not is_computed or Catalog(site.host, config).is_custom(provider))
+    overlays = [Path(server.cwd, name) for server in site.running_this_profile for name in server.option("--patch")]
+    not_copied = [*config.bundle_layers(), *(ConfigFile(path, is_layer=True) for path in overlays)]
+    is_computed = JS_EXPRESSION in str(config.from_layers(DEEPSEEK_ROW))
+    return not is_computed and not any(layer.section_path(DEEPSEEK_ROW) for layer in not_copied)

@@ -109,6 +109,15 @@ def test_with_dsh_stopped_a_live_call_is_lent_the_key_and_its_reading_is_checked
     assert len(request.images) == 1 and KEY in str(request.headers)
 
 
+def test_a_gateways_key_is_not_sent_to_deepseek_when_the_gateways_address_is_computed(newest):
+    gateway = {"id": "llm-deepseek", "config": {"baseURL": {"__jsExpr": "process.env.GATEWAY"}}}
+    write(newest.home.home_patch, json.dumps([gateway]))
+    newest.env |= {"GATEWAY": newest.vision.url, "DEEPSEEK_API_KEY": KEY}
+    newest.run("install", "--provider", "deepseek")
+    said = newest.states("doctor", "--live", code=1)["live call"]
+    assert newest.text.requests == [] and "only the running DSH" in said  # `text` stands for DeepSeek's own address
+
+
 def test_a_call_comes_back_as_data_whatever_its_answer_says(oldest, monkeypatch):
     oldest.install()
     for name, value in oldest.env.items():
