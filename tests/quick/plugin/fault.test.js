@@ -84,7 +84,6 @@ test('a refused output limit is lowered once, to 1024, whatever numbers the mess
     [400, 'Error code: 400 - max_tokens is too large'],
     [400, 'max_tokens参数非法：限制数值范围[1,2048]'],
     [500, 'max_tokens must be <= 2048'],
-    [402, 'This request requires more credits, or fewer max_tokens.'],
   ]) {
     assert.deepEqual(retuned({}, { maxTokens: 4000 }, message, status), { maxTokens: 1024 })
     assert.equal(retuned({}, { maxTokens: 1024 }, message, status), undefined)

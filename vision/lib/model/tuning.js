@@ -32,8 +32,8 @@ export function rememberTuning(route, accepted) {
  * @param {import('./classify.js').Finding} failure
  */
 export function tuningAfterRefusal(route, refused, { code, values: { said = '' } }) {
-  // A gateway may pass a refused limit on as a 500, and OpenRouter refuses one that the balance cannot pay for.
-  const mayBeTheLimit = ['REJECTED', 'SERVER', 'QUOTA'].includes(code) && ABOUT_OUTPUT.test(said)
+  // A gateway may pass a refused limit on as a 500.
+  const mayBeTheLimit = ['REJECTED', 'SERVER'].includes(code) && ABOUT_OUTPUT.test(said)
   if (mayBeTheLimit && refused.maxTokens > LOWER_CAP) return { ...refused, maxTokens: LOWER_CAP }
   if (code !== 'REJECTED' || !ABOUT_REASONING.test(said.replaceAll(route.id, ''))) return undefined
   // Leaving the effort out would not help: for most providers DSH then sends "off" too.
