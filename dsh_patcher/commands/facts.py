@@ -103,7 +103,7 @@ def _plugin(config: Config, choices: Choices) -> Fact:
 def _reported(site: Site, facts: Facts, report: LiveStatus, expect_files: bool) -> list[Fact]:
     if not report.loaded or report.turns.get("missing"):
         return [Fact(Paste.NO_SERVICES)]
-    facts.route, paste = report.route, _reported_paste(report, facts.choices)
+    facts.route, paste = report.route, _reported_paste(site, report, facts.choices)
     if expect_files and not facts.bad_file and _differs_from_files(report, Config(site.home)):
         return [Fact(Route.NOT_LOADED), paste]
     checks = [reported_route(site, facts, report), paste]
@@ -137,7 +137,12 @@ def reported_route(site: Site, facts: Facts, report: LiveStatus) -> Fact:
     return Fact(Route.OK if facts.choices.model in ("", model) else Route.REPLACED, {"model": model})
 
 
-def _reported_paste(report: LiveStatus, choices: Choices) -> Fact:
+def _needs_install(site: Site) -> bool:
+    """The plugin alone lets no image in where a conversation would fail once it is removed."""
+    return not (site.home.record.exists() or patches.makes_placeholders(site.host))
+
+
+def _reported_paste(site: Site, report: LiveStatus, choices: Choices) -> Fact:
     describing = choices.mode == "describe"
     if error := report.turns.get("presetError"):
         return Fact(Paste.BAD_PRESET, {"error": error})
@@ -148,7 +153,7 @@ def _reported_paste(report: LiveStatus, choices: Choices) -> Fact:
     if report.paste.get("offered") is False:
         return Fact(Paste.NOT_OFFERED)
     if not report.paste["admitted"]:
-        return Fact(Paste.REFUSED)
+        return Fact(Paste.NEEDS_INSTALL if _needs_install(site) else Paste.REFUSED)
     if not report.tool and not describing:
         return Fact(Paste.NO_TOOL)
     return Fact(Paste.BY_PATCH if report.paste["patched"] else Paste.AT_RUN_TIME)
@@ -197,6 +202,8 @@ def _in_files(site: Site, facts: Facts, catalog: Catalog) -> list[Fact]:
         paste = Paste.NO_PLUGIN
     elif not facts.choices.paste:
         paste = Paste.TURNED_OFF
+    elif _needs_install(site):
+        paste = Paste.NEEDS_INSTALL
     else:
         paste = Paste.BY_PATCH if facts.survey and facts.survey.admission_patched else Paste.AT_RUN_TIME
     if not (provider := facts.route["provider"]):

@@ -46,6 +46,7 @@ class Paste(Enum):
     AT_RUN_TIME = Words(True, "on", "opened at run time by the plugin{obstacles}")
     TURNED_OFF = Words(False, "off", "it is turned off", _INSTALL)
     NO_PLUGIN = Words(False, "off", "the plugin is not in place")
+    NEEDS_INSTALL = Words(False, "off", "the plugin alone needs DSH 0.1.1-rc.2 or later", _INSTALL)
     NO_SERVICES = Words(False, "off", "the plugin or a service of DSH did not start", "read what DSH printed")
     BAD_PRESET = Words(False, "off", "no conversation can open: {error}", "mend that preset, or pick another default")
     NO_TOOL = Words(False, "off", "another plugin has its own deepseek_vision", "disable that plugin")

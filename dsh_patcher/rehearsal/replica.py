@@ -14,10 +14,11 @@ from dsh_patcher.dsh import apps
 from dsh_patcher.dsh.home import PLUGIN, Home
 from dsh_patcher.dsh.host import resolve_package
 from dsh_patcher.files.transaction import Plan
-from dsh_patcher.files.yamltree import JS_EXPRESSION
+from dsh_patcher.files.yamltree import JS_EXPRESSION, dig
 from dsh_patcher.profile import plugin, stored
 from dsh_patcher.profile.config import ROUTES, Config
 from dsh_patcher.profile.stored import Choices
+from dsh_patcher.redact import redact
 from dsh_patcher.rehearsal.stage import Stage
 from dsh_patcher.site import Site
 
@@ -71,13 +72,17 @@ def _copy_routes(site: Site, config: Config, stage: Stage) -> dict[str, Any]:
 
 
 def _without_secrets(route: Any, env: dict[str, str]) -> Any:
-    """Moves each header's value into `env`. It may be a key, which must not reach a file."""
-    if not isinstance(route, dict) or not isinstance(route.get("headers"), dict):
-        return route
-    headers = dict(route["headers"])
-    for name, value in headers.items():
-        if isinstance(value, str):
-            variable = f"SECRET_HEADER_{len(env)}"
-            env[variable] = value
-            headers[name] = {JS_EXPRESSION: f"process.env.{variable}"}
-    return route | {"headers": headers}
+    """Moves each header's value, and an address that holds a key, into `env`. A key must not reach a file."""
+
+    def from_env(value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        variable = f"SECRET_{len(env)}"
+        env[variable] = value
+        return {JS_EXPRESSION: f"process.env.{variable}"}
+
+    if isinstance(headers := dig(route, "headers"), dict):
+        route = route | {"headers": {name: from_env(value) for name, value in headers.items()}}
+    if isinstance(address := dig(route, "baseURL"), str) and redact(address, {}) != address:
+        route = route | {"baseURL": from_env(address)}
+    return route

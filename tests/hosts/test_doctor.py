@@ -10,6 +10,7 @@ from dsh_patcher.dsh.processes import servers
 from dsh_patcher.refusal import Refusal
 from dsh_patcher.rehearsal.live import live_route
 from dsh_patcher.rehearsal.paste import STEPS
+from dsh_patcher.rehearsal.replica import replica
 from dsh_patcher.rehearsal.scripted import Reply
 from dsh_patcher.rehearsal.stage import picture
 from dsh_patcher.site import Site
@@ -116,6 +117,15 @@ def test_a_gateways_key_is_not_sent_to_deepseek_when_the_gateways_address_is_com
     newest.run("install", "--provider", "deepseek")
     said = newest.states("doctor", "--live", code=1)["live call"]
     assert newest.text.requests == [] and "only the running DSH" in said  # `text` stands for DeepSeek's own address
+
+
+def test_no_file_of_a_replica_holds_a_key_that_is_written_into_a_route(newest):
+    secrets = {"baseURL": f"{newest.vision.url}/{KEY}/v1", "headers": {"x-api-key": KEY}}
+    newest.add_route("mine", newest.scripted_routes()["scripted-vision"] | secrets)
+    newest.run("install", "--provider", "mine")
+    with replica(Site(newest.home, newest.installation)) as stage:
+        stage.launcher("web")
+        assert not any(KEY.encode() in path.read_bytes() for path in stage.folder.rglob("*") if path.is_file())
 
 
 def test_a_call_comes_back_as_data_whatever_its_answer_says(oldest, monkeypatch):

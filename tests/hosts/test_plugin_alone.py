@@ -55,6 +55,14 @@ def test_the_plugin_alone_answers_a_paste_is_adopted_and_can_be_removed(machine_
     assert VISION_ANSWER in request.text and not request.images and TOOL not in str(request.body["tools"])
 
 
+def test_on_a_dsh_too_old_for_the_plugin_alone_status_names_install(oldest, tmp_path):
+    dsh_plugin(oldest, "add", plugin_package.tarball(tmp_path))
+    step = "0.1.1-rc.2 or later; run `dsh-patcher install`"
+    assert oldest.states(code=1)["paste"].endswith(step)
+    oldest.boot()
+    assert oldest.states(code=1)["paste"].endswith(step)
+
+
 def test_a_plugin_that_registers_the_same_tool_after_ours_still_boots_and_status_says_so(oldest):
     oldest.install()
     oldest.add_plugin("any-name", SAME_TOOL % AFTER_OURS)
