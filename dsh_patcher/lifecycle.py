@@ -4,6 +4,8 @@ import os
 import sys
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import takewhile
+from pathlib import Path
 from typing import NamedTuple
 
 from dsh_patcher.dsh.home import PLUGIN, Home
@@ -88,9 +90,9 @@ def _plan_record(plan: Plan, home: Home, record: Record) -> None:
     """The record goes first, so that whatever an interrupted install wrote is known to be ours."""
     written = [change.path.relative_to(home.root) for change in plan.changes if change.path.is_relative_to(home.root)]
     # Our own folder and the plugin's are removed whole, so what is in them needs no record.
-    touched = {
-        each for path in written for each in (path, *path.parents) if not {PLUGIN, home.ours.name} & {*each.parts}
-    }
+    ours = (PLUGIN, home.ours.name)
+    outside = {Path(*takewhile(lambda part: part not in ours, path.parts)) for path in written}
+    touched = {each for path in outside for each in (path, *path.parents)}
     new = [path.as_posix() for path in touched if not os.path.lexists(home.root / path)]
     record.created = sorted({*record.created, *new})
     stored.save(plan, home.record, record)

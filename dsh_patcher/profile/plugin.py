@@ -39,6 +39,7 @@ def build() -> str:
     return f"{zlib.crc32(b''.join(_sources().values())):08x}"
 
 
+@cache
 def _wanted_files(folder: Path) -> dict[Path, bytes]:
     """Each build's code has its own folder and the manifest comes last, so DSH never loads half of an update."""
     code = f"lib-{build()}/"
