@@ -8,7 +8,9 @@ from PIL import Image
 from dsh_patcher.match.browser import Measurer, Tab
 from dsh_patcher.match.pictures import Box, decode, grey
 
-USUAL_HEIGHTS = (800, 720, 900, 768, 1024, 1080, 1000, 960, 600, 667, 812, 844, 852, 932)
+USUAL_HEIGHT = 800
+_DESKTOP_HEIGHTS = (USUAL_HEIGHT, 720, 900, 768, 1024, 1080, 1000, 960, 600)
+_PHONE_HEIGHTS = (USUAL_HEIGHT, 844, 812, 667, 852, 932, 896, 720, 640, 600)
 
 
 @dataclass
@@ -63,17 +65,18 @@ class Drawing:
     def _best_height(self) -> int:
         def layout(height: int) -> tuple[float, int]:
             self.tab.resize(height)
-            return self.tab.call("misfit"), self.tab.call("pageHeight")
+            return self.tab.call("topMisfit"), self.tab.call("pageHeight")
 
-        usual = USUAL_HEIGHTS[0]
+        usual = USUAL_HEIGHT
         (misfit, length), (taller_misfit, taller_length) = layout(usual), layout(usual + 400)
         if (misfit, length) == (taller_misfit, taller_length):
             return usual
         design_length, growth = round(self.design.height / self.tab.scale), (taller_length - length) / 400
-        misfits = {height: layout(height)[0] for height in (*USUAL_HEIGHTS, min(design_length, 1440))}
+        heights = _PHONE_HEIGHTS if self.tab.width < 600 else _DESKTOP_HEIGHTS
+        misfits = {height: layout(height)[0] for height in (*heights, min(design_length, 1440))}
         # The height that gives the design's length might hide a wrong margin, so it counts only if everything fits.
         exact = round(usual + (design_length - length) / growth) if growth else usual
-        if 300 <= exact <= 2400 and layout(exact)[0] < min(1, *misfits.values()):
+        if 300 <= exact <= 2400 and layout(exact)[0] < min(misfits.values()) and self.tab.call("misfit") < 1:
             return exact
         return min(misfits, key=misfits.__getitem__)
 

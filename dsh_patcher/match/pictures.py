@@ -2,6 +2,7 @@
 
 import base64
 import io
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -58,10 +59,10 @@ def read_design(path: Path) -> Image.Image:
 
 
 def grey(image: Image.Image, scale: float) -> str:
-    """A picture's brightness in base64, slightly blurred, with one byte to a CSS pixel."""
+    """A picture's brightness, deflated and in base64, slightly blurred, with one byte to a CSS pixel."""
     size = round(image.width / scale), round(image.height / scale)
     small = image.convert("L").resize(size, Image.Resampling.BOX).filter(ImageFilter.BoxBlur(0.5))
-    return base64.b64encode(small.tobytes()).decode()
+    return base64.b64encode(zlib.compress(small.tobytes(), 1)).decode()
 
 
 def error(first: Image.Image, second: Image.Image, mask: Image.Image | None = None) -> float:

@@ -8,7 +8,7 @@ from typing import Any
 from playwright.sync_api import Browser, Error
 
 from dsh_patcher.match.browser import Measurer, Tab, open_browser
-from dsh_patcher.match.drawing import USUAL_HEIGHTS, Drawing, Screenshot, likely_widths
+from dsh_patcher.match.drawing import USUAL_HEIGHT, Drawing, Screenshot, likely_widths
 from dsh_patcher.match.pictures import read_design, side_by_side
 from dsh_patcher.match.search import Search
 from dsh_patcher.refusal import Refusal
@@ -36,7 +36,7 @@ class Run:
         design, measurer = read_design(self.design), Measurer(browser, self.design.read_bytes())
         for width in [self.width] if self.width else likely_widths(design.width):
             self.progress(f"drawing the page at {width} px")
-            tab = Tab(browser, self.url, width, self.height or USUAL_HEIGHTS[0], design.width / width)
+            tab = Tab(browser, self.url, width, self.height or USUAL_HEIGHT, design.width / width)
             drawing = Drawing(tab, design, measurer)
             if (first := drawing.first_screenshot(self.height)).is_aligned:
                 return drawing, first

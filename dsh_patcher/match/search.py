@@ -1,5 +1,6 @@
 """Works down the page, drawing edits for each difference, and keeps those that the pixels prove."""
 
+import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -27,6 +28,7 @@ class Edit:
     difference: dict[str, Any]
     element: dict[str, Any]  # the one at the difference
     before: Image.Image  # the place of the difference, without the edit
+    left_fewer: bool = False  # whether the page had fewer differences with it
 
 
 class Search:
@@ -124,6 +126,7 @@ class Search:
             self.tab.call("setValue", edit.declaration, previous)
             return False
         self.written.setdefault(edit.declaration, previous)
+        edit.left_fewer = _count(after) < _count(self.current)
         self.edits.append(edit)
         self.current = after
         return True
@@ -139,7 +142,8 @@ class Search:
             gaps = [Box(*gap) for gap in self.tab.call("changedGaps", edit.declaration, place)] if left else []
             remains = any(place.overlap(self._place(each)) > 0.3 for each in left)
             is_beside_other = any(gap.overlap(box) for gap in gaps for box in boxes)
-            return share_left(edit.before, after, wanted) <= _PROVEN and not remains and not is_beside_other
+            removed = share_left(edit.before, after, wanted) <= _PROVEN and not remains
+            return removed and not is_beside_other and (edit.left_fewer or not left)
 
         unproven = {edit.declaration for edit in self.edits if not is_proven(edit)}
         last = {edit.declaration: edit for edit in self.edits if edit.declaration not in unproven}
@@ -148,6 +152,13 @@ class Search:
         if unproven:
             self.current = self.drawing.screenshot() if last else self.first
         return [edit for edit in last.values() if edit.value != self.written[edit.declaration]]
+
+
+def _count(screenshot: Screenshot) -> float:
+    """How many places differ. Another font hides the other differences, so it counts for more than any number."""
+    return sum(
+        math.inf if each["kind"] == "font" else 1 + len(each.get("repeats", ())) for each in screenshot.differences
+    )
 
 
 def _descend(proposal: dict[str, Any], draw: Draw, before: Image.Image, wanted: Image.Image) -> str:

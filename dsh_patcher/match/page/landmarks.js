@@ -4,22 +4,31 @@
 import { isVisible, pageHeight, rectOf } from './elements.js'
 
 /** Brightness, one byte to a CSS pixel. */
-const pictures = { design: '', page: '' }
+const pictures = { design: new Uint8Array(), page: new Uint8Array() }
 export let landmarks = /** @type {PageLandmark[]} */ ([])
 
 /** @param {'design' | 'page'} name @param {string} base64 */
-export function setPicture(name, base64) {
-  pictures[name] = atob(base64)
+export async function setPicture(name, base64) {
+  const packed = await (await fetch(`data:;base64,${base64}`)).blob()
+  const unpacked = new Response(packed.stream().pipeThrough(new DecompressionStream('deflate')))
+  pictures[name] = new Uint8Array(await unpacked.arrayBuffer())
   if (name === 'page') landmarks = [...landmarksIn(document.body ?? document.documentElement), pageEnd]
 }
 
 /** @type {PageLandmark} */
 const pageEnd = {
+  top: 2000,
   locate: () => [0, pageHeight(), innerWidth, 0],
   cost: ([, y]) => (Math.round(y) === pictures.design.length / innerWidth ? 0 : 1),
 }
 
 export const misfit = (some = landmarks) => some.reduce((sum, { cost, locate }) => sum + cost(locate()), 0)
+
+/** For judging the window's height. The top of the page and the edges of boxes weigh most: fewer defects move them. */
+export function topMisfit() {
+  const weight = (/** @type {PageLandmark} */ { owner, top }) => (owner ? 1 : 4) / (1 + (top / 900) ** 4)
+  return landmarks.reduce((sum, each) => sum + weight(each) * each.cost(each.locate()), 0)
+}
 
 /**
  * In reading order.
@@ -77,14 +86,15 @@ function landmark(locate, owner) {
 
   /**
    * The variance of a picture less `own`, on a grid.
-   * @param {string} picture
+   * @param {Uint8Array} picture
    * @param {PageRect} rect
    */
   function variance(picture, [x, y, width, height], keep = false) {
     let [sum, squares] = [0, 0]
     for (let i = 0; i < own.length; i++) {
       const row = y + Math.floor(((Math.floor(i / columns) + 0.5) * height) / rows)
-      const level = (picture.charCodeAt(row * stride + x + (((i % columns) + 0.5) * width) / columns) || 0) - own[i]
+      const column = x + Math.floor((((i % columns) + 0.5) * width) / columns)
+      const level = (picture[row * stride + column] ?? 0) - own[i]
       if (keep) own[i] = level
       sum += level
       squares += level * level
@@ -100,5 +110,5 @@ function landmark(locate, owner) {
       costs.set(key, Math.min(1, (variance(pictures.design, rect.map(Math.round)) / contrast) ** 0.5))
     return costs.get(key) || 0
   }
-  return contrast > 0.5 ? [{ locate, owner, cost }] : []
+  return contrast > 0.5 ? [{ locate, owner, cost, top: drawn[1] }] : []
 }

@@ -26,8 +26,8 @@ type StyleDeclaration = {
   offset: number
 }
 
-/** A word, a picture or a piece of a box's edge. `owner` is the element of a word. */
-type PageLandmark = { locate(): PageRect; cost(rect: PageRect): number; owner?: Element }
+/** A word, a picture or a piece of a box's edge. `top` is where it was drawn, and `owner` a word's element. */
+type PageLandmark = { locate(): PageRect; cost(rect: PageRect): number; top: number; owner?: Element }
 
 /** One number or colour of a declaration, to be varied. */
 interface Variation {

@@ -57,7 +57,8 @@ export function ofDeclared(elements, seen) {
     for (const name of value.match(/--[\w-]+/g) ?? []) byName.get(name)?.forEach((each) => used.set(each, property))
   }
   return [...used].flatMap(([declaration, property]) => {
-    if (seen.has(declaration)) return []
+    // A height in vh that does not fit says more about the window that we assumed than about the page.
+    if (seen.has(declaration) || /\d[dsl]?vh/.test(declaration.value)) return []
     seen.add(declaration)
     const element = declared.get(declaration) ?? document.body
     const written = vary({ declaration, property, rank: RANK.written }, declaration.value, element)
