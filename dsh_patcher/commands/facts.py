@@ -20,7 +20,7 @@ from dsh_patcher.profile import keys, plugin
 from dsh_patcher.profile.config import DEEPSEEK, DEEPSEEK_ACCOUNT, DEEPSEEK_PROVIDERS, DEEPSEEK_ROW, ROUTES, Config
 from dsh_patcher.profile.stored import Choices
 from dsh_patcher.refusal import Refusal
-from dsh_patcher.route.addresses import origin
+from dsh_patcher.route.addresses import origin, without_endpoint
 from dsh_patcher.route.catalog import Catalog
 from dsh_patcher.route.routes import left_behind
 from dsh_patcher.site import Site
@@ -124,16 +124,19 @@ def _differs_from_files(report: LiveStatus, config: Config) -> bool:
 def reported_route(site: Site, facts: Facts, report: LiveStatus) -> Fact:
     provider, model, problem = report.route["provider"], report.route["model"], report.route.get("problem")
     offered = {"offered": [f"{name}/{models[0]}" for name, models in report.image_models.items() if models]}
+    in_files = None if facts.bad_file else Config(site.home).routes.get(provider)
     if not provider:
         return Fact(Route.NOT_CHOSEN)
     if problem == "NO_PROVIDER":
         cause = None if facts.bad_file else _why_not_served(Catalog(site.host, Config(site.home)), provider)
-        is_in_files = not facts.bad_file and provider in Config(site.home).routes
-        return cause or Fact(Route.NOT_LOADED if is_in_files else Route.NO_PROVIDER, offered)
+        return cause or Fact(Route.NO_PROVIDER if in_files is None else Route.NOT_LOADED, offered)
     if problem in ("NO_MODEL", "NO_IMAGE_INPUT"):
         return Fact(Route.NO_IMAGE_MODEL, offered)
     if (address := report.route.get("address")) and not origin(address):
         return Fact(Route.BAD_ADDRESS)
+    url = str(dig(in_files, "baseURL"))  # the report gives only its origin
+    if address and without_endpoint(url) != url and report.has_address(url):
+        return Fact(Route.WHOLE_ENDPOINT)
     return Fact(Route.OK if facts.choices.model in ("", model) else Route.REPLACED, {"model": model})
 
 
@@ -218,6 +221,8 @@ def _route_state_in_files(catalog: Catalog, facts: Facts) -> Route:
         return Route.UNCHECKED if catalog.may_have(provider) else Route.NO_PROVIDER
     if address and not origin(address):
         return Route.BAD_ADDRESS
+    if without_endpoint(address) != address:
+        return Route.WHOLE_ENDPOINT
     able = catalog.image_models(provider)
     if able == [] or (able and model and model not in able and facts.choices.named):
         return Route.NO_IMAGE_MODEL

@@ -35,6 +35,12 @@ class Route(Enum):
     NO_PROVIDER = Words(False, "{route}", "this profile does not have the provider {provider}", _CHANGE)
     NO_IMAGE_MODEL = Words(False, "{route}", "DSH has no such model that takes images", _CHANGE)
     BAD_ADDRESS = Words(False, "{route}", "the baseURL of {provider} is no http(s) address", "mend it in DSH's config")
+    WHOLE_ENDPOINT = Words(
+        False,
+        "{route}",
+        "the baseURL of {provider} ends in /chat/completions, which DSH adds itself",
+        "take that off under Settings > Models in DSH; {install} does so for a provider that it added",
+    )
     ROW_DISABLED = Words(False, "{route}", "its row {row} is disabled", "enable it in cordis.patch.yml, or " + _CHANGE)
     LEFT_BEHIND = Words(False, "{route}", "DSH's upgrade gives {provider} only to the first profile to start", _INSTALL)
     BLOCKED = Words(False, "{route}", "this DSH serves no route while {other} lacks {lacking}", "add that")

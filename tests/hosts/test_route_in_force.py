@@ -103,6 +103,14 @@ def test_install_says_when_a_remote_server_is_sent_no_key(newest):
     assert "is sent no key" not in newest.run(*remote, "--api-key-env", "ACME_KEY")
 
 
+def test_a_users_address_that_ends_in_the_endpoint_is_not_said_to_work(newest):
+    whole = {"baseURL": f"{newest.vision.url}/v1/chat/completions"}
+    newest.add_route("mine", newest.scripted_routes()["scripted-vision"] | whole)
+    assert "ends in /chat/completions" in newest.run("install", "--provider", "mine", code=1)
+    newest.boot()
+    assert "ends in /chat/completions" in newest.states(code=1)["route"]
+
+
 def test_allow_is_stored_shown_and_taken_back(newest):
     newest.add_route("other", newest.scripted_routes()["scripted-vision"])
     assert "may also send images to other" in newest.install("--allow", "other")
