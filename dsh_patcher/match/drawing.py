@@ -6,7 +6,7 @@ from typing import Any
 from PIL import Image
 
 from dsh_patcher.match.browser import Measurer, Tab
-from dsh_patcher.match.pictures import Box, decode, grey
+from dsh_patcher.match.pictures import Box, decode, grey, is_clearly_closer
 
 USUAL_HEIGHT = 800
 _DESKTOP_HEIGHTS = (USUAL_HEIGHT, 720, 900, 768, 1024, 1080, 1000, 960, 600)
@@ -54,13 +54,17 @@ class Drawing:
         """Takes the window height and the hinting that fit the design best, since a picture states neither."""
         tab, first_height, png = self.tab, self.tab.height, self._capture()
         tab.call("setPicture", "design", grey(self.design, tab.scale))
-        self.note_landmarks(png, decode(png))
+        self.note_landmarks(png, image := decode(png))
         tab.resize(height or self._best_height())
-        hinted_misfit = tab.call("misfit")
+        if tab.height != first_height:
+            image = decode(png := self._capture())
+        top = Box(0, 0, tab.width, 1200)
         tab.call("setHinting", False)
-        is_hinted = tab.call("misfit") >= hinted_misfit - 1
+        unhinted = decode(tab.capture(top))
+        hinted, wanted = (each.crop((0, 0, *unhinted.size)) for each in (image, self.design))
+        is_hinted = not is_clearly_closer(unhinted, hinted, wanted)
         tab.call("setHinting", is_hinted)
-        return self.screenshot(png if is_hinted and tab.height == first_height else None)
+        return self.screenshot(png if is_hinted else None)
 
     def _best_height(self) -> int:
         def layout(height: int) -> tuple[float, int]:

@@ -85,6 +85,13 @@ def share_left(before: Image.Image, after: Image.Image, wanted: Image.Image) -> 
     return error(after, wanted, mask) / was if was else 1
 
 
+def is_clearly_closer(first: Image.Image, second: Image.Image, wanted: Image.Image) -> bool:
+    """Whether, of the pixels in which two pictures differ, the first has clearly more right."""
+    mask = ImageChops.difference(first, second).convert("L").point(lambda level: 255 * (level > 16))
+    right = [sum(ImageChops.difference(each, wanted).convert("L").histogram(mask)[:8]) for each in (first, second)]
+    return right[0] > 1.25 * right[1]
+
+
 def first_speck(first: Image.Image, second: Image.Image, rows: int) -> Box | None:
     """The unequal pixels in the first rows that have any. None if over 1% of all are unequal, as from a JPEG."""
     unequal = ImageChops.difference(first, second).point(lambda level: 255 * (level > 2)).convert("L")

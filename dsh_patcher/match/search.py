@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from itertools import product
 from typing import Any
 
 from PIL import Image, ImageStat
@@ -193,11 +194,15 @@ def _solve_colour(proposal: dict[str, Any], draw: Draw, before: Image.Image, wan
     mask = changed_area(start, moved)
     goal, at_start, at_moved = (ImageStat.Stat(image, mask).sum for image in (wanted, start, moved))
     slopes = [(at_moved[i] - at_start[i]) / steps[i] for i in range(3)]
-    best = (error(start, wanted), written(rgb))
+    best = (error(start, wanted), rgb)
     for _ in range(4 if all(slopes) else 0):
         now = ImageStat.Stat(draw(written(rgb)), mask).sum
         rgb = [min(255, max(0, round(rgb[i] + (goal[i] - now[i]) / slopes[i]))) for i in range(3)]
-        best = min(best, (error(draw(written(rgb)), wanted), written(rgb)))
-        if not best[0] or share_left(before, draw(best[1]), wanted) > _PROGRESS:
+        best = min(best, (error(draw(written(rgb)), wanted), rgb))
+        if not best[0] or share_left(before, draw(written(best[1])), wanted) > _PROGRESS:
             break
-    return best[1]
+    for channel, step in product(range(3), (-1, 1)):  # rounding can leave a channel one level out
+        if 0 < best[0] < error(before, wanted) / 200 and 0 <= best[1][channel] + step <= 255:
+            rgb = [level + step * (i == channel) for i, level in enumerate(best[1])]
+            best = min(best, (error(draw(written(rgb)), wanted), rgb))
+    return written(best[1])

@@ -18,11 +18,18 @@ from pathlib import Path
 
 from PIL import Image, ImageChops
 
-from tests import pages
+from tests import pages, releases
 from tests.matching import apply_edits, match_json, offline, with_style
 from tests.pages import templates
 
 CONDITIONS = ["1x", "2x", "five", "JPEG", "unhinted", "right", "word"]
+# Pages that match was not tuned on, beside templates.py's. One that the method is changed for moves to TUNING.
+OWN_TEMPLATES = {
+    "freelancer": ("startbootstrap-freelancer", "7.0.7", "dist/index.html"),
+    "cards": ("startbootstrap-sb-admin-2", "4.1.4", "cards.html"),
+}
+TUNING = ["creative", "admin", "tabler", "resume", "agency"]
+HELD_OUT = ["landing", *OWN_TEMPLATES]
 TIMEOUT = 45  # the command's default
 FORMS = ["attribute", "class rule", "extra rule", "class rule"]
 SPACES = [f"{kind}-{side}" for kind in ("margin", "padding") for side in ("top", "bottom", "left")]
@@ -90,6 +97,13 @@ def spoiled(value, name, rng):
     return value[: token.start()] + new + value[token.end() :]
 
 
+def path_of(name):
+    if name not in OWN_TEMPLATES:
+        return templates.path_of(name)
+    package, version, page = OWN_TEMPLATES[name]
+    return releases.npm_package(package, version) / page
+
+
 def draw(browser, html, scale=1, css=""):
     tab = templates.open_page(browser, html, scale=scale)
     if css:
@@ -102,7 +116,7 @@ def draw(browser, html, scale=1, css=""):
 @cache
 def published(browser, name, form="1x"):
     unhinted = "* { text-rendering: geometricPrecision }" if form == "unhinted" else ""
-    return draw(browser, templates.path_of(name), 2 if form == "2x" else 1, unhinted)
+    return draw(browser, path_of(name), 2 if form == "2x" else 1, unhinted)
 
 
 class Site:
@@ -110,8 +124,10 @@ class Site:
 
     def __init__(self, browser, name, folder, rng):
         self.browser, self.rng, self.folder = browser, rng, folder
-        original = templates.path_of(name)
-        shutil.copytree(original.parent, folder, ignore=shutil.ignore_patterns("*.map", "libs", "flags", "payments"))
+        original = path_of(name)
+        shutil.copytree(
+            original.parent, folder, ignore=shutil.ignore_patterns("*.map", "libs", "flags", "payments", "svgs")
+        )
         self.html = folder / original.name
 
     def draw(self):
@@ -194,7 +210,8 @@ class Site:
 
 
 def is_visible(first, second):
-    return first.size != second.size or max(high for _, high in ImageChops.difference(first, second).getextrema()) >= 8
+    """Whether the size differs, or at least 30 pixels do by 8 levels."""
+    return first.size != second.size or sum(ImageChops.difference(first, second).convert("L").histogram()[8:]) >= 30
 
 
 def is_close(edit, defect):
@@ -250,7 +267,7 @@ def run_cases(names, each):
                         yield run_case(browser, name, condition, seed, Path(folder))
 
 
-def rows(names=templates.HELD_OUT, each=4):
+def rows(names=HELD_OUT, each=4):
     """Name, figure and the most that is allowed."""
     cases = list(run_cases(names, each))
 
@@ -279,7 +296,7 @@ if __name__ == "__main__":
     parser.add_argument("--tuning", action="store_true", help="use the templates that match was tuned on")
     parser.add_argument("--each", type=int, default=4, help="cases for each template and condition")
     options = parser.parse_args()
-    table = rows(templates.TUNING if options.tuning else templates.HELD_OUT, options.each)
+    table = rows(TUNING if options.tuning else HELD_OUT, options.each)
     print("\n| | Figure | At most |\n|---|---|---|")
     for title, figure, most in table:
         print(f"| {title} | {figure:.3f} | {most} |")

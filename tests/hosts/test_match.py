@@ -125,6 +125,14 @@ def test_a_right_page_on_a_server_matches_a_jpeg_whatever_its_window_and_animati
     assert "HTTP 404" in absent["error"]
 
 
+def test_text_is_drawn_unhinted_for_a_design_that_has_it_so(browser, shop):
+    tab = open_page(browser, shop / HTML, 768, 400)
+    tab.add_style_tag(content="* { text-rendering: geometricPrecision }")
+    tab.screenshot(path=shop / "unhinted.png", full_page=True)
+    assert match_json(shop, HTML, "unhinted.png", "--out", "qa")["ok"]
+    assert Image.open(shop / "qa/match-page.png").tobytes() == Image.open(shop / "unhinted.png").tobytes()
+
+
 def test_bad_input_gets_an_error_and_no_edits(shop):
     (shop / "other.html").write_text("<body style='background: #111; color: #eee'>" + "<p>Quite another page" * 30)
     shutil.copyfile(shop / "design.png", shop / "match-page.png")
