@@ -1,5 +1,6 @@
 """Proves by behaviour, on the user's own DSH, that a pasted image is answered."""
 
+import json
 import platform
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,10 +8,9 @@ from dataclasses import replace
 from dsh_patcher import __version__
 from dsh_patcher.commands import wording
 from dsh_patcher.commands.facts import Facts, gather, reported_route
-from dsh_patcher.commands.own_config import try_own_config
 from dsh_patcher.commands.states import LastLook, Route
 from dsh_patcher.dsh import live_status
-from dsh_patcher.dsh.home import hide_user_folder
+from dsh_patcher.dsh.home import hide_user_folder, user_environment
 from dsh_patcher.dsh.host import SCOPE
 from dsh_patcher.files.access import can_create_in
 from dsh_patcher.profile.config import DEEPSEEK, DEEPSEEK_ROW, Config
@@ -18,8 +18,10 @@ from dsh_patcher.refusal import Refusal
 from dsh_patcher.rehearsal import live, paste
 from dsh_patcher.rehearsal.acp import AcpChat
 from dsh_patcher.rehearsal.replica import replica, save_choices, why_no_replica
-from dsh_patcher.rehearsal.stage import DEEPSEEK_ROUTE, TEXT_ROUTE, VISION_ROUTE, Chat, Stage
+from dsh_patcher.rehearsal.stage import DEEPSEEK_ROUTE, LEFT_OUT, TEXT_ROUTE, VISION_ROUTE, Chat, Stage
 from dsh_patcher.report import Finding, Report
+from dsh_patcher.restart.launch import Launch
+from dsh_patcher.restart.trial import try_start
 from dsh_patcher.site import Site
 from dsh_patcher.waiting import wait_for
 
@@ -58,7 +60,7 @@ def _rehearse(site: Site, facts: Facts) -> Iterator[Finding]:
     serves_acp = site.home.profile == "acp" or f"{SCOPE}dsh-acp-app" in config.bundles
     with replica(site, "acp" if serves_acp else "web") as stage:
         try:
-            yield try_own_config(site, stage)
+            yield _own_config(site, stage)
             pid, chats = _start_acp(stage) if serves_acp else _start_web(stage, config)
             yield Finding("boot", "done", "on a throwaway home, with scripted models")
             yield from _route_in_replica(site, facts, stage, pid)
@@ -66,6 +68,22 @@ def _rehearse(site: Site, facts: Facts) -> Iterator[Finding]:
             yield from paste.paste_steps(chats, facts.choices.mode == "describe")
         except Refusal as refusal:
             yield Finding("boot", "broke", str(refusal), False)
+
+
+def _own_config(site: Site, stage: Stage) -> Finding:
+    """The replica has none of the user's config, so that gets the trial start of a restart."""
+    running, program = next(iter(site.running_this_profile), None), site.host.command()
+    overlay = stage.folder / "left out.json"
+    overlay.write_text(json.dumps(LEFT_OUT))
+    env = dict(running.env) if running and running.env else user_environment()
+    launch = Launch(program[0], [*program, "--patch", str(overlay)], str(stage.cwd), env, args_at=len(program))
+    forecast = try_start(site.home, launch, running)
+    if not forecast.problems:
+        return Finding("your config", "starts" if forecast.trial else "composes")
+    # The releases that read settings.yaml give up their boot when any row fails. Later ones run on without it.
+    if forecast.fatal or (forecast.failures and site.host.reads_settings_file):
+        return Finding("your config", "stops DSH", forecast.problems, False)
+    return Finding("your config", "in doubt", forecast.problems, None)
 
 
 def _start_web(stage: Stage, config: Config) -> tuple[int, dict[str, Chat]]:

@@ -16,7 +16,5 @@ def status(site: Site) -> Report:
         commands = (replace(site, home=other).command("status") for other in others)
         report.add("other profiles", ", ".join(other.profile for other in others), f"see {', '.join(commands)}", None)
     report.notes.append(wording.verdict(site, facts))
-    restart = report_last_restart(site.home)
-    restart.findings = [replace(line, ok=None) for line in restart.findings]  # it does not decide whether paste works
-    report.include(restart)
+    report.include(report_last_restart(site.home))
     return report

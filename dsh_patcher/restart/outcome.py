@@ -106,7 +106,7 @@ def _read(home: Home) -> Outcome | None:
 
 
 def report_last_restart(home: Home) -> Report:
-    """The lines that `status` shows."""
+    """The lines that `status` shows. None of them decides whether paste works."""
     report = Report()
     if restart := last_restart(home):
         report.add("last restart", restart.state, restart.summary(), None)
@@ -115,5 +115,5 @@ def report_last_restart(home: Home) -> Report:
         for overlay in overlays_of(server):
             with suppress(FileNotFoundError, KeyError):  # one that only fixes the address has no notice
                 notice = json.loads(overlay.read_bytes())[-1]["insert"][0]["config"]["text"]
-                report.add("set aside", f"in pid {server.pid}", notice, False)
+                report.add("set aside", f"in pid {server.pid}", notice, None)
     return report

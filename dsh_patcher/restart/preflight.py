@@ -9,7 +9,6 @@ from dsh_patcher.dsh.home import Home
 from dsh_patcher.dsh.processes import Server, listening
 from dsh_patcher.gates import anchors, patches
 from dsh_patcher.gates.syntax import invalid_files
-from dsh_patcher.profile.config import DEEPSEEK, Config
 from dsh_patcher.report import Finding
 from dsh_patcher.restart.launch import Launch
 from dsh_patcher.restart.supervisors import supervisor_command
@@ -31,7 +30,7 @@ def check(home: Home, server: Server, launch: Launch, force: bool) -> tuple[list
     launch_problems, has_port = "; ".join(_launch_problems(server, launch)), listening(server.process)
     add("launch", launch_problems, is_certain=True)
     add("patched files", "; ".join(_broken_patches(server)), is_certain=True)
-    add("keys", "" if server.env else _keys_at_risk(home))
+    add("keys", "" if server.env else "its environment reads as empty, so the keys in it could be lost")
     add("supervisor", supervisor_command(server), is_certain=server.pid == 1)
     add("port", "" if has_port else "it listens on none, so it may be running a task, which a restart would run again")
     if has_port and not launch_problems:
@@ -63,9 +62,3 @@ def _broken_patches(server: Server) -> Iterator[str]:
     patched = {path: code for path, code in codes.items() if anchors.marked_anchors(code)}
     for path in invalid_files(shutil.which(server.exe) if server.entry_at else None, patched):
         yield f"{path} does not parse; run `dsh-patcher --revert-patches`, or reinstall DSH"
-
-
-def _keys_at_risk(home: Home) -> str:
-    config = Config(home)
-    names = {config.key_variable(provider) for provider in (DEEPSEEK, *config.routes)}
-    return f"its environment reads as empty, so these could be lost: {', '.join(sorted(filter(None, names)))}"
