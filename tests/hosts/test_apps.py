@@ -47,7 +47,7 @@ def test_an_app_goes_from_nothing_to_an_answered_paste(newest, open_app, name, p
     assert [step for step in STEPS if states.get(step) == "seen"] == list(proven)
     assert proven or states["running plugin"].startswith("asked")
     assert "open it again" in newest.run("restart", "--force", code=1)
-    by_pattern = {"DSH_PROCESS_PATTERN": dsh.process.cmdline()[-1], "DSH_HOME": newest.home.root}
+    by_pattern = {"DSH_PROCESS_PATTERN": max(dsh.process.cmdline(), key=len), "DSH_HOME": newest.home.root}
     assert "open it again" in newest.run("restart", "--force", code=1, env=by_pattern)
     assert alive(dsh.process) and gates(newest) == stock
     assert newest.home.installed_profiles() == [newest.home]
