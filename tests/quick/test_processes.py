@@ -29,7 +29,7 @@ def test_the_profile_is_read_as_dsh_reads_it(args, profile):
 def test_of_a_parent_and_its_child_only_one_is_dsh(monkeypatch, flag, dsh_is_child):
     child = Server(psutil.Process(), os.getppid(), "app", ["app", flag], "/", {}, None, 2)
     parent = Server(psutil.Process(os.getppid()), 0, "app", ["app"], "/", {}, None, 1)
-    monkeypatch.setattr(processes, "_dsh_in", lambda process: {child.pid: child, parent.pid: parent}.get(process.pid))
+    monkeypatch.setattr(processes, "_dsh_in", {child.pid: child, parent.pid: parent}.get)
     assert processes.all_servers() == [child if dsh_is_child else parent]
 
 
