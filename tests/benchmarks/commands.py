@@ -41,7 +41,7 @@ def wait_until(http, port, up):
 def timed(machine, *args):
     """Seconds, and the peak memory in MB of the command or of any child of it."""
     started = time.perf_counter()
-    process = machine.start(*args)
+    process = machine.start(*args, env={"BAILIAN_API_KEY": None})  # as most users run it
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0, process.stdout.read()
     return time.perf_counter() - started, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
