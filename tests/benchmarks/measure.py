@@ -127,7 +127,7 @@ def rows():
         benchmark = Benchmark(browser, corpus.HELD_OUT)
         exact, peers = benchmark.accuracy("1x"), benchmark.peers()
         right = corpus.measure([pair for name in list(corpus.CONDITIONS)[1:] for pair in benchmark.pairs(name)[1]])
-        renders = [benchmark.corpus.render("shop", 2, css=css)[0] for css in ("", "h5 { font-weight: 400 !important }")]
+        renders = [benchmark.corpus.render("shop", 2, css=css)[0] for css in ("", "h5 { visibility: hidden }")]
         long = [stacked(path, Path(folder) / path.name) for path in renders]
         (large,), memory = corpus.measure([long]), memory_of_six_calls(*long)
     return [
