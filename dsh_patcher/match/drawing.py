@@ -77,7 +77,8 @@ class Drawing:
             return usual
         design_length, growth = round(self.design.height / self.tab.scale), (taller_length - length) / 400
         heights = _PHONE_HEIGHTS if self.tab.width < 600 else _DESKTOP_HEIGHTS
-        misfits = {height: layout(height)[0] for height in (*heights, min(design_length, 1440))}
+        possible = [height for height in (*heights, min(design_length, 1440)) if height <= design_length]
+        misfits = {height: layout(height)[0] for height in possible}
         # The height that gives the design's length might hide a wrong margin, so it counts only if everything fits.
         exact = round(usual + (design_length - length) / growth) if growth else usual
         if 300 <= exact <= 2400 and layout(exact)[0] < min(misfits.values()) and self.tab.call("misfit") < 1:

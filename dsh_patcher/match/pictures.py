@@ -92,6 +92,14 @@ def is_clearly_closer(first: Image.Image, second: Image.Image, wanted: Image.Ima
     return right[0] > 1.25 * right[1]
 
 
+def worst_spot(first: Image.Image, second: Image.Image, side: int) -> tuple[int, int]:
+    """The column and row of the square of this side in which two pictures differ most."""
+    squares = ImageChops.difference(first, second).convert("L").reduce(side)
+    levels = squares.tobytes()
+    row, column = divmod(levels.index(max(levels)), squares.width)
+    return column, row
+
+
 def first_speck(first: Image.Image, second: Image.Image, rows: int) -> Box | None:
     """The unequal pixels in the first rows that have any. None if over 1% of all are unequal, as from a JPEG."""
     unequal = ImageChops.difference(first, second).point(lambda level: 255 * (level > 2)).convert("L")

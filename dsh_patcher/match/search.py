@@ -11,7 +11,7 @@ from typing import Any
 from PIL import Image, ImageStat
 
 from dsh_patcher.match.drawing import Drawing, Screenshot
-from dsh_patcher.match.pictures import Box, changed_area, decode, error, first_speck, share_left
+from dsh_patcher.match.pictures import Box, changed_area, decode, error, first_speck, share_left, worst_spot
 
 # Shares of the error that an edit may leave in the pixels that it changes.
 _CURED = 0.1  # no other edit is looked for
@@ -90,7 +90,11 @@ class Search:
             return False
         self.drawing.note_landmarks(self.current.png, self.current.image)
         element = self.drawing.element_at(difference)
-        self.tab.call("propose", place, difference["kind"], len(self.current.differences) > 3)
+        focus = place
+        if difference["kind"] == "changed" and place.height > 100:  # it may hold many elements, and several defects
+            column, row = worst_spot(before, wanted, round(16 * self.tab.scale))
+            focus = Box(place.x + 16 * column, place.y + 16 * row, 16, 16)
+        self.tab.call("propose", place, focus, difference["kind"], len(self.current.differences) > 3)
         while not self._out_of_time() and (proposal := self.tab.call("nextProposal")):
             draw = self._drawer(proposal["declaration"], place, wanted)
             solve = _solve_colour if "rgb" in proposal else _descend
