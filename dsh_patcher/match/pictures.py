@@ -100,14 +100,13 @@ def worst_spot(first: Image.Image, second: Image.Image, side: int) -> tuple[int,
     return column, row
 
 
-def first_speck(first: Image.Image, second: Image.Image, rows: int) -> Box | None:
-    """The unequal pixels in the first rows that have any. None if over 1% of all are unequal, as from a JPEG."""
-    unequal = ImageChops.difference(first, second).point(lambda level: 255 * (level > 2)).convert("L")
-    whole = unequal.getbbox()
-    if not whole or unequal.histogram()[0] < 0.99 * unequal.width * unequal.height:
-        return None
+def first_unequal(first: Image.Image, second: Image.Image, levels: int, rows: int) -> tuple[Box | None, float]:
+    """The box of the unequal pixels in the first rows that have any, and the share of all pixels that are unequal."""
+    unequal = ImageChops.difference(first, second).point(lambda level: 255 * (level > levels)).convert("L")
+    if not (whole := unequal.getbbox()):
+        return None, 0
     left, _, right, height = unequal.crop((0, whole[1], unequal.width, whole[1] + rows)).getbbox() or whole
-    return Box(left, whole[1], right - left, height)
+    return Box(left, whole[1], right - left, height), 1 - unequal.histogram()[0] / (unequal.width * unequal.height)
 
 
 def side_by_side(

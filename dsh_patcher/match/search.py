@@ -11,7 +11,7 @@ from typing import Any
 from PIL import Image, ImageStat
 
 from dsh_patcher.match.drawing import Drawing, Screenshot
-from dsh_patcher.match.pictures import Box, changed_area, decode, error, first_speck, share_left, worst_spot
+from dsh_patcher.match.pictures import Box, changed_area, decode, error, first_unequal, share_left, worst_spot
 
 # Shares of the error that an edit may leave in the pixels that it changes.
 _CURED = 0.1  # no other edit is looked for
@@ -48,7 +48,7 @@ class Search:
         tried: set[tuple[Box, float]] = set()  # a place is tried again only once its pixels have changed
         waiting = [*self.current.differences]
         while waiting and not self._out_of_time():
-            difference = waiting.pop(0)
+            difference = self._located(waiting.pop(0))
             place = self._place(difference)
             if (state := (place, self._error(self.current, place))) not in tried:
                 tried.add(state)
@@ -61,8 +61,15 @@ class Search:
 
     def _speck(self) -> dict[str, Any] | None:
         """The first place that is too faint for `measure`, where the design is otherwise exact to the pixel."""
-        box = first_speck(self.current.image, self.drawing.design, round(64 * self.tab.scale))
-        return {"kind": "changed", "box": box, "otherBox": box, "exact": True} if box else None
+        box, share = first_unequal(self.current.image, self.drawing.design, 2, round(64 * self.tab.scale))
+        return {"kind": "changed", "box": box, "otherBox": box, "exact": True} if box and share < 0.01 else None
+
+    def _located(self, difference: dict[str, Any]) -> dict[str, Any]:
+        """Several defects in text can look like another font, which has no place. The first is then at the top."""
+        if difference["kind"] != "font":
+            return difference
+        box, _ = first_unequal(self.current.image, self.drawing.design, 64, round(64 * self.tab.scale))
+        return {"kind": "changed", "box": box, "otherBox": box} if box else difference
 
     def _out_of_time(self) -> bool:
         self.timed_out = time.monotonic() > self.deadline
@@ -141,6 +148,8 @@ class Search:
         left = [each for each in self.current.differences if each["kind"] not in _PAGE_WIDE_KINDS]
         boxes = [Box(*each["otherBox"]).times(1 / self.tab.scale) for each in left]
 
+        has_other_font = any(each["kind"] == "font" for each in self.current.differences)
+
         def is_proven(edit: Edit) -> bool:
             place = self._place(edit.difference)
             after, wanted = self._crop(self.current.image, place), self._crop(self.drawing.design, place)
@@ -148,7 +157,7 @@ class Search:
             remains = any(place.overlap(self._place(each)) > 0.3 for each in left)
             is_beside_other = any(gap.overlap(box) for gap in gaps for box in boxes)
             removed = share_left(edit.before, after, wanted) <= _PROVEN and not remains
-            return removed and not is_beside_other and (edit.left_fewer or not left)
+            return removed and not is_beside_other and (edit.left_fewer or not (left or has_other_font))
 
         unproven = {edit.declaration for edit in self.edits if not is_proven(edit)}
         last = {edit.declaration: edit for edit in self.edits if edit.declaration not in unproven}

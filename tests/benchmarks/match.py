@@ -247,6 +247,8 @@ def run_case(browser, name, condition, seed, folder):
     # Chromium now and then draws the same files a little differently, so a mismatch is drawn once more.
     restored = bool(edits) and (site.draw() == right or site.draw() == published.__wrapped__(browser, name))
     close = [edit for edit in edits if any(is_close(edit, defect) for defect in defects)]
+    if restored:  # then a value in another unit, such as 1.5 for 30px, is right too
+        close = [edit for edit in edits if any(edit["property"] == defect.property for defect in defects)]
     wrong = 0 if restored else len(edits) - len(close)
     good = {"right": not edits, "word": not edits, "JPEG": bool(close), "unhinted": bool(close)}.get(
         condition, restored
