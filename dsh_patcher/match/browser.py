@@ -20,6 +20,8 @@ from dsh_patcher.refusal import Refusal
 _HERE = Path(__file__).parent
 _PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "microsoft-edge")
 _LOAD_TIMEOUT_MS = 20_000
+# A capture resizes the window for a moment, at which the page's scripts might fold a menu for good.
+_HIDE_RESIZES = "addEventListener('resize', (event) => event.isTrusted && event.stopImmediatePropagation(), true)"
 
 
 @contextmanager
@@ -49,6 +51,7 @@ class Tab:
     def __init__(self, browser: Browser, url: str, width: int, height: int, scale: float) -> None:
         self.width, self.scale = width, scale
         self.page = browser.new_page(no_viewport=True, bypass_csp=True)
+        self.page.add_init_script(_HIDE_RESIZES)
         self._session = self.page.context.new_cdp_session(self.page)
         self.resize(height)
         self._responses: list[Response] = []

@@ -109,6 +109,13 @@ def first_unequal(first: Image.Image, second: Image.Image, levels: int, rows: in
     return Box(left, whole[1], right - left, height), 1 - unequal.histogram()[0] / (unequal.width * unequal.height)
 
 
+def first_above_noise(first: Image.Image, second: Image.Image, rows: int) -> tuple[Box | None, float]:
+    """As `first_unequal`, but for a JPEG, of which only the largest differences in blurred brightness can be trusted."""
+    one, other = (image.convert("L").filter(_BLUR) for image in (first, second))
+    largest = max(level for level, count in enumerate(ImageChops.difference(one, other).histogram()) if count)
+    return first_unequal(one, other, max(3, round(largest * 0.7)), rows)
+
+
 def side_by_side(
     page: Image.Image, design: Image.Image, places: Sequence[Sequence[list[int]]], scale: float
 ) -> Image.Image:

@@ -11,7 +11,16 @@ from typing import Any
 from PIL import Image, ImageStat
 
 from dsh_patcher.match.drawing import Drawing, Screenshot
-from dsh_patcher.match.pictures import Box, changed_area, decode, error, first_unequal, share_left, worst_spot
+from dsh_patcher.match.pictures import (
+    Box,
+    changed_area,
+    decode,
+    error,
+    first_above_noise,
+    first_unequal,
+    share_left,
+    worst_spot,
+)
 
 # Shares of the error that an edit may leave in the pixels that it changes.
 _CURED = 0.1  # no other edit is looked for
@@ -60,9 +69,17 @@ class Search:
         return self._keep_proven()
 
     def _speck(self) -> dict[str, Any] | None:
-        """The first place that is too faint for `measure`, where the design is otherwise exact to the pixel."""
-        box, share = first_unequal(self.current.image, self.drawing.design, 2, round(64 * self.tab.scale))
-        return {"kind": "changed", "box": box, "otherBox": box, "exact": True} if box and share < 0.01 else None
+        """The first place that is too faint for `measure`, on a page that otherwise fits. It is never listed.
+
+        `most_left` is the share of its error that an edit may leave.
+        """
+        pictures, rows = (self.current.image, self.drawing.design), round(64 * self.tab.scale)
+        (box, share), most_left = first_unequal(*pictures, 2, rows), 0.01
+        if share >= 0.01:
+            (box, share), most_left = first_above_noise(*pictures, rows), 0.25
+        return (
+            {"kind": "changed", "box": box, "otherBox": box, "most_left": most_left} if box and share < 0.01 else None
+        )
 
     def _located(self, difference: dict[str, Any]) -> dict[str, Any]:
         """Several defects in text can look like another font, which has no place. The first is then at the top."""
@@ -108,7 +125,7 @@ class Search:
             value = solve(proposal, draw, before, wanted)
             edit = Edit(proposal["declaration"], value, difference, element, before)
             share, error_after = share_left(before, draw(value), wanted), error(draw(value), wanted)
-            if "exact" in difference and share > 0.01:
+            if share > difference.get("most_left", math.inf):
                 continue
             if share <= _CURED and error_after < error_before / 2:
                 if self._accept(edit):
