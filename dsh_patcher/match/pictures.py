@@ -110,7 +110,7 @@ def first_unequal(first: Image.Image, second: Image.Image, levels: int, rows: in
 
 
 def first_above_noise(first: Image.Image, second: Image.Image, rows: int) -> tuple[Box | None, float]:
-    """As `first_unequal`, but for a JPEG, of which only the largest differences in blurred brightness can be trusted."""
+    """As `first_unequal`, for a JPEG, in which only the largest differences in blurred brightness are real."""
     one, other = (image.convert("L").filter(_BLUR) for image in (first, second))
     largest = max(level for level, count in enumerate(ImageChops.difference(one, other).histogram()) if count)
     return first_unequal(one, other, max(3, round(largest * 0.7)), rows)

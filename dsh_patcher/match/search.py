@@ -76,10 +76,12 @@ class Search:
         pictures, rows = (self.current.image, self.drawing.design), round(64 * self.tab.scale)
         (box, share), most_left = first_unequal(*pictures, 2, rows), 0.01
         if share >= 0.01:
-            (box, share), most_left = first_above_noise(*pictures, rows), 0.25
-        return (
-            {"kind": "changed", "box": box, "otherBox": box, "most_left": most_left} if box and share < 0.01 else None
-        )
+            (box, share), most_left = first_above_noise(*pictures, rows), 0.2
+            if box and box.width * box.height < 40:
+                return None  # a few pixels of a JPEG prove nothing
+        if not box or share >= 0.01:
+            return None
+        return {"kind": "changed", "box": box, "otherBox": box, "most_left": most_left}
 
     def _located(self, difference: dict[str, Any]) -> dict[str, Any]:
         """Several defects in text can look like another font, which has no place. The first is then at the top."""

@@ -23,13 +23,14 @@ from tests.matching import apply_edits, match_json, offline, with_style
 from tests.pages import templates
 
 CONDITIONS = ["1x", "2x", "five", "JPEG", "unhinted", "right", "word"]
-# Pages that match was not tuned on, beside templates.py's. One that the method is changed for moves to TUNING.
+# Further pages, beside those of templates.py.
 OWN_TEMPLATES = {
     "freelancer": ("startbootstrap-freelancer", "7.0.7", "dist/index.html"),
     "cards": ("startbootstrap-sb-admin-2", "4.1.4", "cards.html"),
+    "business": ("startbootstrap-modern-business", "5.0.7", "dist/index.html"),
 }
-TUNING = ["creative", "admin", "tabler", "resume", "agency"]
-HELD_OUT = ["landing", *OWN_TEMPLATES]
+TUNING = ["creative", "admin", "tabler", "resume", "agency", "landing", "freelancer", "cards"]
+HELD_OUT = ["blog", "business"]  # a page that the method is changed for moves to TUNING
 TIMEOUT = 45  # the command's default
 FORMS = ["attribute", "class rule", "extra rule", "class rule"]
 SPACES = [f"{kind}-{side}" for kind in ("margin", "padding") for side in ("top", "bottom", "left")]
