@@ -25,12 +25,11 @@ from tests.pages import templates
 CONDITIONS = ["1x", "2x", "five", "JPEG", "unhinted", "right", "word"]
 # Further pages, beside those of templates.py.
 OWN_TEMPLATES = {
-    "freelancer": ("startbootstrap-freelancer", "7.0.7", "dist/index.html"),
     "cards": ("startbootstrap-sb-admin-2", "4.1.4", "cards.html"),
     "business": ("startbootstrap-modern-business", "5.0.7", "dist/index.html"),
 }
 TUNING = ["creative", "admin", "tabler", "resume", "agency", "landing", "freelancer", "cards"]
-HELD_OUT = ["blog", "business"]  # a page that the method is changed for moves to TUNING
+HELD_OUT = ["blog", "business", "grayscale", "shop"]  # a page that the method is changed for moves to TUNING
 TIMEOUT = 45  # the command's default
 FORMS = ["attribute", "class rule", "extra rule", "class rule"]
 SPACES = [f"{kind}-{side}" for kind in ("margin", "padding") for side in ("top", "bottom", "left")]
