@@ -5,12 +5,14 @@ import json
 import re
 import shutil
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+import psutil
 from playwright.sync_api import Browser, Error, Response, Route, sync_playwright
 
 from dsh_patcher import DATA
@@ -43,6 +45,24 @@ def open_browser() -> Iterator[Browser]:
     raise Refusal(
         f'{cause}. Install Chrome, Edge or Chromium, or run: "{sys.executable}" -m playwright install chromium'
     )
+
+
+@contextmanager
+def killing_browser_after(seconds: float) -> Iterator[None]:
+    """A call into a page whose script never returns has no timeout. Killing the browser makes that call fail."""
+
+    def kill() -> None:
+        for driver in psutil.Process().children():  # Playwright's own process, which started the browser
+            for process in driver.children(recursive=True):
+                with suppress(psutil.Error):
+                    process.kill()
+
+    timer = threading.Timer(seconds, kill)
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
 
 
 class Tab:

@@ -7,11 +7,13 @@ from typing import Any
 
 from playwright.sync_api import Browser, Error
 
-from dsh_patcher.match.browser import Measurer, Tab, open_browser
+from dsh_patcher.match.browser import Measurer, Tab, killing_browser_after, open_browser
 from dsh_patcher.match.drawing import USUAL_HEIGHT, Drawing, Screenshot, likely_widths
 from dsh_patcher.match.pictures import read_design, side_by_side
 from dsh_patcher.match.search import Search
 from dsh_patcher.refusal import Refusal
+
+_DRAWING_SECONDS = 120  # allowed before and after the search
 
 
 @dataclass
@@ -26,7 +28,7 @@ class Run:
 
     def result(self) -> dict[str, Any]:
         try:
-            with open_browser() as browser:
+            with open_browser() as browser, killing_browser_after(self.timeout + _DRAWING_SECONDS):
                 return self._search(*self._draw(browser))
         except Error as error:
             cause = error.message.splitlines()[0].removeprefix("Page.goto: ")[:200]

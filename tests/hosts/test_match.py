@@ -146,6 +146,14 @@ def test_bad_input_gets_an_error_and_no_edits(shop):
         assert words in result["error"] and "edits" not in result
 
 
+def test_a_page_whose_script_never_returns_gets_an_error(shop):
+    (shop / "busy.html").write_text("<script>onload = () => setTimeout(() => { for (;;); })</script>Busy")
+    script = "from dsh_patcher import cli; from dsh_patcher.match import run; run._DRAWING_SECONDS = 4; cli.main()"
+    command = [sys.executable, "-c", script, "match", "busy.html", "design.png", "--timeout", "0"]
+    done = subprocess.run(command, cwd=shop, capture_output=True, text=True, timeout=60)
+    assert done.returncode == 1 and "could not be drawn" in done.stderr and "Traceback" not in done.stderr
+
+
 def test_without_playwright_it_names_the_command_to_run(shop):
     script = "import sys; sys.modules['playwright'] = None; from dsh_patcher.cli import main; main()"
     done = subprocess.run([sys.executable, "-c", script, "match", HTML, "design.png"], cwd=shop, capture_output=True)
