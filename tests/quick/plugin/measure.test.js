@@ -190,3 +190,10 @@ test('the text keeps its line forms, and says when the list is cut', () => {
     /\n20\. region=\[1, 2, 3, 4\] fill colour differs: #000000 in image 1, #111111 in image 2\nThe rest/,
   )
 })
+
+test('finding nothing across scales comes with what could have been missed', () => {
+  const small = picture(200, 100, [[20, 20, 100, 40, BLUE]])
+  const text = comparisonText(compare(small, picture(400, 200, [[40, 40, 200, 80, BLUE]])))
+  assert.match(text, /^No differences.*can be missed\.$/s)
+  assert.doesNotMatch(comparisonText(compare(small, picture(200, 100, [[20, 20, 100, 40, GREY]]))), /can be missed/)
+})

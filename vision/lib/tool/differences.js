@@ -3,6 +3,8 @@
 /** The differences after these are counted, but not listed. */
 export const MOST_LINES = 20
 const MOST_REPEATS = 6
+const APPROXIMATE =
+  'The images differ in compression, scale or smoothing, so colours are approximate, and a slight change of colour, border or radius can be missed.'
 
 /** @type {Record<DifferenceKind, (difference: Difference) => string>} */
 const SENTENCES = {
@@ -51,9 +53,7 @@ export function comparisonText(
   const reduction = Number(Math.max(scale, 1 / scale).toFixed(2))
   if (reduction > 1) lines.push(`Image ${scale > 1 ? 2 : 1} was compared at 1/${reduction} of its size.`)
   const shown = differences.slice(0, MOST_LINES)
-  if (approximate && shown.some(({ colours }) => colours)) {
-    lines.push('An image is compressed or rescaled, so colours are approximate.')
-  }
+  if (approximate) lines.push(APPROXIMATE)
   lines.push(...shown.map((difference, index) => `${index + 1}. ${differenceText(difference)}`))
   if (total > shown.length) {
     lines.push('The rest are left out. Fix these and measure again, or measure one part with region.')

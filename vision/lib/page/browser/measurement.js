@@ -27,7 +27,7 @@ function Differences({ comparison: { verdict, differences, total, approximate },
   const summary = [t(verdict, { total })]
   if (images[0].region) summary.unshift(t('regionOnly'))
   if (total > differences.length) summary.push(t('firstListed', { count: differences.length }))
-  if (approximate && differences.some(({ colours }) => colours)) summary.push(t('approximate'))
+  if (approximate) summary.push(t('approximate'))
   if (differences.length === 0) return exactText(summary.join(' '))
 
   const items = differences.map((difference) => {

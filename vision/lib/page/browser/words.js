@@ -56,8 +56,8 @@ const MEASUREMENTS = {
   regionOnly: ['Only the region was compared.', '只比较了所选区域。'],
   firstListed: ['The first {count} are listed.', '下面列出前 {count} 处。'],
   approximate: [
-    'An image is compressed or rescaled, so colours are approximate.',
-    '图片经过压缩或缩放，颜色为近似值。',
+    'The images differ in compression, scale or smoothing, so colours are approximate, and a slight change of colour, border or radius can be missed.',
+    '两张图片的压缩、倍率或平滑方式不同，颜色为近似值，颜色、边框或圆角的细微变化可能被漏掉。',
   ],
   map: ['Where it lies in A', '在 A 中的位置'],
   repeats: ['Further places like it: {count}.', '另有 {count} 处相同。'],
