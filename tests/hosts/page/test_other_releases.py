@@ -12,6 +12,7 @@ from playwright.sync_api import expect
 from dsh_patcher.dsh.home import PLUGIN
 from dsh_patcher.rehearsal.scripted import Reply
 from dsh_patcher.rehearsal.stage import VISION_ANSWER, Chat, follow_pointer, picture
+from dsh_patcher.waiting import wait_for
 from tests import releases
 from tests.hosts.page.tab import boot, loaded_size, open_tab, section, thumbnails, unfold
 from tests.machine import write
@@ -56,6 +57,8 @@ def test_calls_that_earlier_releases_stored_still_open(browser, open_machine):
         with open_tab(browser, dsh) as tab:
             tab.page.get_by_role("treeitem", name=re.compile("Message")).click()
             expect(tab.page.get_by_role("tab", name="Evidence")).to_be_visible()
+            expect(tab.page.get_by_text("A wrong key.").last).to_be_visible()  # the last turn has loaded
+            wait_for(lambda: tab.last_card().count(), 20, "the last turn's card")
             expect(section(unfold(tab.last_card()), "Failed")).to_contain_text("refused the API key")
             expect(tab.open_evidence()).to_have_count(4)
             pasted, unreadable, measured, refused = tab.open_evidence().all()
