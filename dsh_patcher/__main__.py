@@ -1,5 +1,7 @@
 import io
+import os
 import sys
+from contextlib import suppress
 
 from dsh_patcher.cli import main
 
@@ -10,7 +12,14 @@ def run() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding=encoding, errors="backslashreplace")
-    main()
+    try:
+        main()
+    except SystemExit as end:
+        # Skip Python's teardown, which frees every module and syntax tree, and takes a tenth of a first install.
+        with suppress(OSError):
+            sys.stdout.flush()
+            sys.stderr.flush()
+        os._exit(int(end.code or 0))
 
 
 if __name__ == "__main__":

@@ -11,7 +11,9 @@ from dsh_patcher.gates import anchors
 from dsh_patcher.refusal import Refusal
 
 # `node --check` for many files at once, since Node takes five times longer to start than to parse one.
+# The first call loads Node's parser while we are still finding the gates.
 _CHECK = """const parses = (code) => { try { new vm.SourceTextModule(code); return true } catch { return false } }
+parses('')
 fs.writeSync(1, JSON.stringify(JSON.parse(fs.readFileSync(0, 'utf8')).map(parses)))"""
 
 
