@@ -23,6 +23,7 @@ const PROGRAM = `
     parentPort.on('message', ({ name, args }) => parentPort.postMessage(measure[name](...args)))
   })`
 const IDLE_MS = 30_000
+const MAX_IDLE_BYTES = 40_000_000
 
 // Workers that wait for another job, each with the timer that ends it.
 // Measures come in runs, and starting a worker and compiling its code costs more than most comparisons.
@@ -45,7 +46,9 @@ export async function inWorker(name, { pictures, background: { shade } }, region
     worker.postMessage({ name, args: [...bitmaps, { region, background: [shade, shade, shade] }] })
     const [result] = await once(worker, 'message', { signal })
     worker.unref()
-    idle.set(worker, setTimeout(endWorker, IDLE_MS, worker).unref())
+    // An idle worker may keep the pixels in memory, so one that had large pictures ends at once.
+    if (pictures.some(({ data }) => data.length > MAX_IDLE_BYTES)) endWorker(worker)
+    else idle.set(worker, setTimeout(endWorker, IDLE_MS, worker).unref())
     return result
   } catch (error) {
     endWorker(worker)
