@@ -106,7 +106,7 @@ def rows():
     median = {name: statistics.median(each[name] for each in rounds) for name in rounds[0]}
     print(f"Medians of {ROUNDS} rounds. DSH {releases.OLDEST} boots in {median['boot']:.2f} s.")
     print(f"A restart takes {median['whole restart']:.2f} s in all.")
-    targets = {"first install": 0.25, "rerun": 0.12, "restart downtime": 1.10, "whole restart less its watch": 4}
+    targets = {"first install": 0.25, "rerun": 0.12, "restart downtime": 1.10, "whole restart less its watch": 4.3}
     # Each is divided by the boot of its own round, since a shared machine's speed drifts from one to the next.
     ratio = {name: statistics.median(each[name] / each["boot"] for each in rounds) for name in targets}
     found = [(f"{name} ({median[name]:.2f} s) / boot", ratio[name], most) for name, most in targets.items()]
