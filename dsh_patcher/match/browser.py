@@ -57,7 +57,7 @@ def killing_browser_after(seconds: float) -> Iterator[None]:
                 with suppress(psutil.Error):
                     process.kill()
 
-    timer = threading.Timer(seconds, kill)
+    timer = threading.Timer(min(seconds, threading.TIMEOUT_MAX), kill)  # --timeout may be inf
     timer.start()
     try:
         yield
