@@ -1,6 +1,5 @@
 """Fetches real DSH releases, and the programs that they need, into .cache/."""
 
-import asyncio
 import json
 import os
 import shutil
@@ -44,17 +43,9 @@ def cached(name, fill, cache=CACHE):
     return folder
 
 
-def from_conda(prefix, specs, platform=None):
+def from_conda(prefix, specs, platform=""):
     """Installs conda-forge's packages, built for this machine unless another platform is named."""
-    import rattler
-
-    async def install():
-        target = rattler.Platform(platform) if platform else rattler.Platform.current()
-        system = [] if platform else rattler.VirtualPackage.detect()
-        records = await rattler.solve(["conda-forge"], specs, platforms=[target, "noarch"], virtual_packages=system)
-        await rattler.install(records, prefix, platform=target, show_progress=False)
-
-    asyncio.run(install())
+    run(None, sys.executable, "-m", "tests.conda", prefix, platform, *specs, cwd=ROOT)
 
 
 def tools():
