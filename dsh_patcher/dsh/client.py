@@ -27,12 +27,12 @@ class Client:
     def call(self, method: str, **request: Any) -> Any:
         return self.raw(method, {"args": {"request": request}} if self._has_login else request)
 
-    def raw(self, method: str, payload: Any) -> Any:
-        """A call whose payload is sent as it is."""
+    def raw(self, method: str, payload: Any, channel: str = "api") -> Any:
+        """A call whose payload is sent as it is. A plugin serves its calls on a channel of its own."""
         method = method.replace(".", "/") if self._has_login else method
         body = {"type": "client-request", "rpcId": uuid.uuid4().hex, "method": method, "payload": payload}
         try:
-            result = self.http.post(f"/api/{method}", json=body).raise_for_status().json()["result"]
+            result = self.http.post(f"/{channel}/{method}", json=body).raise_for_status().json()["result"]
         except (httpx.HTTPError, ValueError, KeyError) as error:
             raise Refusal(f"DSH did not take the call {method}: {error}") from error
         if not result["ok"]:

@@ -1,6 +1,5 @@
 """Real calls to the user's vision route, for `doctor --live` and `eval`. Each result comes back as data."""
 
-import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -8,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from dsh_patcher.dsh import live_status
-from dsh_patcher.dsh.home import Home
+from dsh_patcher.dsh.home import PLUGIN, Home
 from dsh_patcher.dsh.plugin_requests import ask_plugin
 from dsh_patcher.files.yamltree import JS_EXPRESSION, dig
 from dsh_patcher.profile.config import DEEPSEEK, DEEPSEEK_ROW, Config, ConfigFile
@@ -22,12 +21,6 @@ from dsh_patcher.site import Site
 from dsh_patcher.waiting import wait_for
 
 _NETWORK_VARIABLES = ("_PROXY", "_CA_CERTS", "SSL_CERT_FILE", "DEEPSEEK_BASE_URL")
-# A plugin for the replica. It saves what the latest tool call stored in the conversation's log.
-_RECORDER = """import { writeFileSync } from 'node:fs'
-export function apply(ctx, { file }) {
-  ctx.on('tools/result', (call, result) => writeFileSync(file, JSON.stringify(result.meta?.deepseekVision ?? null)))
-}
-"""
 
 
 class ToolResult(NamedTuple):
@@ -40,7 +33,6 @@ class LiveRoute:
     """Calls the tool as a conversation would. A failed call is refused, unless it has an answer that was cut off."""
 
     chat: Chat
-    recorded: Path
     seconds: float
 
     def __call__(self, pngs: Sequence[bytes], question: str, **arguments: Any) -> ToolResult:
@@ -49,11 +41,11 @@ class LiveRoute:
         for path, png in zip(paths, pngs, strict=True):
             path.write_bytes(png)
         first, *others = map(str, paths)
-        self.recorded.write_text("null")
         told = self.chat.call(
             image_path=first, compare_with=others, question=question, seconds=self.seconds, **arguments
         )
-        evidence, text = json.loads(self.recorded.read_bytes()), redact(told, stage.env)
+        looks = stage.client.raw("list", {"sessionId": self.chat.session}, channel=f"{PLUGIN}-looks")["looks"]
+        evidence, text = dig(looks[-1], "meta", "deepseekVision"), redact(told, stage.env)
         failure = evidence.get("failure") if evidence else None
         if failure and failure["code"] == "TRUNCATED":
             evidence["answer"] = failure["values"]["partial"]
@@ -65,20 +57,8 @@ class LiveRoute:
 @contextmanager
 def live_route(site: Site) -> Iterator[LiveRoute]:
     with _replica_with_key(site) as stage:
-        recorded = _mount_recorder(stage)
         stage.boot()
-        yield LiveRoute(stage.chat(), recorded, _timeout(site))
-
-
-def _mount_recorder(stage: Stage) -> Path:
-    folder = stage.folder / "recorder"
-    folder.mkdir()
-    (folder / "package.json").write_text(json.dumps({"name": "recorder", "version": "1.0.0"}))  # DSH needs one
-    (folder / "index.mjs").write_text(_RECORDER)
-    recorded = folder / "result.json"
-    row = {"id": "recorder", "name": (folder / "index.mjs").as_uri(), "config": {"file": str(recorded)}}
-    stage.rows.append({"insert": [row]})
-    return recorded
+        yield LiveRoute(stage.chat(), _timeout(site))
 
 
 def look_in_replica(site: Site) -> dict[str, Any]:
