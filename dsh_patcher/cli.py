@@ -94,10 +94,7 @@ def on_site(run: Callable[..., Report]) -> Callable[..., None]:
     @functools.wraps(run)
     def command(profile: str | None, host: Path | None, **options: Any) -> Report:
         site = Site.pick(profile, host)
-        report = run(site, **options)
-        if site.what_was_taken:
-            report.notes.insert(0, site.what_was_taken)
-        return report
+        return site.announced(run(site, **options))
 
     return command
 
@@ -168,10 +165,7 @@ def restart_command(pid: int | None, delay: float | None, force: bool) -> Report
     site = Site(Home.current())
     if not site.running and pid is None:  # DSH may be running in another home
         site = Site.pick(None)
-    report = _restart(site.home, pid, delay, force)
-    if site.what_was_taken:
-        report.notes.insert(0, site.what_was_taken)
-    return report
+    return site.announced(_restart(site.home, pid, delay, force))
 
 
 @main.command("doctor")

@@ -18,6 +18,7 @@ from dsh_patcher.dsh.sandbox import called_by_agent
 from dsh_patcher.profile import stored
 from dsh_patcher.profile.stored import Choices, Record
 from dsh_patcher.refusal import Refusal
+from dsh_patcher.report import Report
 
 _SHIPPED_PROFILES = ("web", "headless")
 
@@ -54,13 +55,13 @@ class Site:
                 found[Home(server.home, server.profile)] = server
         return found
 
-    @property
-    def what_was_taken(self) -> str:
-        """The line that tells the user which DSH a command acted on. Empty if it was named, or is the default."""
-        if self.taken_from is None:
-            return ""
-        owner = self.taken_from.app.name if self.taken_from.app else "the DSH that is running"
-        return hide_user_folder(f"Using {owner}: the profile {self.home.profile} in {self.home.root}.")
+    def announced(self, report: Report) -> Report:
+        """Adds a line that says which DSH the command acted on, unless that was named or is the default."""
+        if self.taken_from:
+            owner = self.taken_from.app.name if self.taken_from.app else "the DSH that is running"
+            line = f"Using {owner}: the profile {self.home.profile} in {self.home.root}."
+            report.notes.insert(0, hide_user_folder(line))
+        return report
 
     @cached_property
     def _everywhere(self) -> list[Server]:
