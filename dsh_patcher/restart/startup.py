@@ -8,7 +8,6 @@ from typing import Any
 
 import psutil
 
-from dsh_patcher.dsh.host import SCOPE
 from dsh_patcher.dsh.processes import Server, listening, servers
 from dsh_patcher.files.pids import alive
 from dsh_patcher.files.transaction import replace_file
@@ -20,7 +19,7 @@ from dsh_patcher.restart.health import BOOT_LIMIT, Turns
 from dsh_patcher.restart.launch import stop
 from dsh_patcher.restart.log import Log
 from dsh_patcher.restart.outcome import overlay_file
-from dsh_patcher.restart.rows import OUR_MODULES, WEB_SERVER, Row, failures_in, in_words, mount
+from dsh_patcher.restart.rows import WEB_SERVER, Row, failures_in, in_words, mount
 
 RESPAWN_WAIT = 3.0
 _SETTLE = 3.0  # some faults end DSH just after its ready line
@@ -71,16 +70,10 @@ class Startup:
 
     def _rows_to_set_aside(self, failures: dict[str, str], cause: str) -> dict[str, str]:
         """Only our own row, or a plugin that the old DSH did not run, so that no protection of the old one is lost."""
-        watched, ran = self.job.forecast.watched(), self.job.forecast.before.running
         if not (self.launch.args_at and self.address and self._web_server()):
             return {}  # DSH could not be held to its old address
-        added = [row for row in watched if not row.default and row.id not in self.set_aside]
-        ours = [row.id for row in added if row.is_ours]
-        new = [row.id for row in added if not (row.is_ours or row.id in ran or row.name in ran.values())]
-        # That needs a current report. And if a plugin that ran is gone from the config, a new one may replace it.
-        plugins = {str(name) for name in ran.values() if not str(name).startswith((SCOPE, "cordis:", OUR_MODULES))}
-        if not (ran and self.job.forecast.before.is_fresh) or plugins - {row.name for row in watched}:
-            new = []
+        ours = [row.id for row in self.job.forecast.watched() if row.is_ours and row.id not in self.set_aside]
+        new = [row.id for row in self.job.forecast.new_plugins() if row.id not in self.set_aside]
         if not failures:
             return dict.fromkeys(new or ours, f"only a suspect, as DSH named no row when {cause}")
         return {row_id: error for row_id, error in failures.items() if row_id in new + ours}
@@ -123,19 +116,12 @@ class Startup:
         steady = None  # a process that listens, and whether it has finished its boot
         while (now := time.monotonic()) - started < BOOT_LIMIT or steady:
             self.log.hide_token()
-            found = self.successors()
-            if self.process and len(found) > 1 and self.process in [server.process for server in found]:
-                stop(self.process)  # something else respawned it after all
-                continue
-            # DSH_RESTART_CMD may only hand the start on, and a script's DSH may be between two tries.
-            is_gone = not found and not (self.process and alive(self.process))
-            if is_gone and ((self.process and self.launch.args_at) or now - started > RESPAWN_WAIT):
-                raise Refusal("it exited")
-            server = next((it for it in found if listening(it.process) or not self.had_port), None)
+            server = self._listening_successor(waited=now - started)
             # DSH answers long before its boot is over, and may still give that up. Only our own DSH's output is seen.
             has_booted = bool(server and (server.process != self.process or "dsh web: " in self.log.printed()))
             if not server or steady != (server.process, has_booted):
-                steady, since = (server.process, has_booted) if server else None, now
+                steady = (server.process, has_booted) if server else None
+                since = now
             elif now - since > (_SETTLE if has_booted else _READY_LINE_WAIT):
                 turns = health.turns_of(self.job.home, server)
                 is_final = bool(turns and turns.is_fresh and not turns.starting)
@@ -144,3 +130,17 @@ class Startup:
                     return server, turns if is_final else None
             time.sleep(0.1)
         raise Refusal(f"it did not listen in {BOOT_LIMIT:.0f} s")
+
+    def _listening_successor(self, waited: float) -> Server | None:
+        """None while DSH is still starting. Raises a Refusal once it has exited."""
+        found = self.successors()
+        others = [server for server in found if server.process != self.process]
+        if self.process and 0 < len(others) < len(found):  # something else started DSH too, so ours gives way
+            stop(self.process)
+            found = others
+        if not found and not (self.process and alive(self.process)):
+            # DSH_RESTART_CMD may only hand the start on, and a script's DSH may be between two tries.
+            was_dsh_itself = self.process and self.launch.args_at
+            if was_dsh_itself or waited > RESPAWN_WAIT:
+                raise Refusal("it exited")
+        return next((server for server in found if listening(server.process) or not self.had_port), None)

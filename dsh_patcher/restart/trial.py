@@ -24,7 +24,7 @@ from dsh_patcher.refusal import Refusal
 from dsh_patcher.restart import health
 from dsh_patcher.restart.health import BOOT_LIMIT, Turns
 from dsh_patcher.restart.launch import Launch, detached
-from dsh_patcher.restart.rows import WAITING, WEB_SERVER, Row, failures_in, in_words, mount, rows_from
+from dsh_patcher.restart.rows import OUR_MODULES, WAITING, WEB_SERVER, Row, failures_in, in_words, mount, rows_from
 from dsh_patcher.restart.trial_config import TrialConfig
 
 _MARKER = "dsh-patcher trial: "
@@ -44,6 +44,15 @@ class Forecast:
         """The rows that must start. Some builds never start some of DSH's own, and do without them."""
         rows = [row for row in self.rows if row.is_customised or row.id in self.before.running]
         return [row for row in rows if row.entry.get("disabled") is not True and row.id not in self.before.waiting]
+
+    def new_plugins(self) -> list[Row]:
+        """The user's plugins that the running DSH is known not to run. Only a current report can show that."""
+        ran, watched = self.before.running, self.watched()
+        users = {name for name in map(str, ran.values()) if not name.startswith((SCOPE, "cordis:", OUR_MODULES))}
+        one_was_removed = bool(users - {row.name for row in watched})  # a new plugin may then be its replacement
+        if not (ran and self.before.is_fresh) or one_was_removed:
+            return []
+        return [row for row in watched if not (row.default or row.is_ours or row.id in ran or row.name in ran.values())]
 
 
 def try_start(home: Home, launch: Launch, running: Server | None) -> Forecast:
@@ -88,7 +97,7 @@ class _Trial:
 
     def _judge(self, output: str, plugins: list[Row]) -> str:
         """Only a row's own error, or an end that no left-out plugin explains, counts against the restart."""
-        forecast, before = self.forecast, self.forecast.before
+        forecast = self.forecast
         printed, _, report = output.partition(_MARKER)
         printed = self.launch.key_hider(self.home)(printed)  # before a part of a key could be cut off
         turns = Turns.from_report(json.loads(report.splitlines()[0]) if report else {})
@@ -99,14 +108,19 @@ class _Trial:
             return ""
         cause = "" if forecast.failures else f": {why_it_stopped(printed, {})}"
         effect = f"DSH cannot chat, as {turns.problem}" if report else f"DSH ends as it starts{cause}"
-        if forecast.failures or not (report or WAITING in printed):
+        lacks_only_a_service = not forecast.failures and (report or WAITING in printed)
+        if not lacks_only_a_service:
             raise Refusal(effect)
-        # Rows wait for a service. One of the user's plugins may supply it, but hardly by taking another row's id.
-        for row in plugins:
-            is_known_to_work = before.running.get(row.id) == row.name and not before.missing
-            if not is_known_to_work and any(other.default and other.id == row.id for other in forecast.rows):
-                raise Refusal(f"the row {row.id} ({row.name}) replaces DSH's own row of that id, and then {effect}")
+        # One of the user's plugins may supply that service, but hardly by taking another row's id.
+        if row := next(filter(self._newly_takes_an_id, plugins), None):
+            raise Refusal(f"the row {row.id} ({row.name}) replaces DSH's own row of that id, and then {effect}")
         return "" if any(not row.is_ours for row in plugins) else f"{effect}. Is a row disabled?"
+
+    def _newly_takes_an_id(self, plugin: Row) -> bool:
+        """Whether it has the id of one of DSH's own rows, and the running DSH does not show that this works."""
+        before = self.forecast.before
+        is_known_to_work = before.running.get(plugin.id) == plugin.name and not before.missing
+        return not is_known_to_work and any(row.default and row.id == plugin.id for row in self.forecast.rows)
 
     def _is_switched_on(self, row: Row) -> bool:
         """An expression is not evaluated. Ours asks whether its files are there; of others, the running DSH knows."""
