@@ -54,7 +54,7 @@ interface RequestFailure {
 /** The failures that model/ and consent/ raise: each code, and its values. model/advice.js words them. */
 interface ModelFailures extends Record<PlainRequestCode, RequestFailure> {
   NO_ROUTE:
-    | { cause: 'NOT_CHOSEN' | 'CHOICES_UNREADABLE' }
+    | { cause: 'NOT_CHOSEN' | 'CHOICES_DAMAGED' }
     /** `wanted` takes no images, or does not exist. `offered` are the provider/model names that could be meant. */
     | { cause: 'NO_MODEL' | 'AMBIGUOUS'; wanted: string; offered: string[] }
   /** `target` is the origin of a private address, or the name of a Windows computer. */

@@ -83,7 +83,7 @@ function noRoute(ctx, values) {
   switch (values.cause) {
     case 'NOT_CHOSEN':
       return `No vision model is chosen, so nothing was sent. ${howToPick(ctx)}`
-    case 'CHOICES_UNREADABLE': {
+    case 'CHOICES_DAMAGED': {
       const file = `dsh-patcher/${profileName(ctx)}.choices.json in DSH's home`
       return `Nothing was sent: ${file} is damaged. Ask the user to correct or delete it. ${howToPick(ctx)}`
     }

@@ -32,8 +32,7 @@ export async function usableModel(ctx, route) {
   const info = await imageModel(ctx, route)
   if (info) return info
   const problem = await routeProblem(ctx, route)
-  if (problem === 'NOT_CHOSEN') throw new Failure('NO_ROUTE', { cause: problem })
-  if (problem === 'CHOICES_DAMAGED') throw new Failure('NO_ROUTE', { cause: 'CHOICES_UNREADABLE' })
+  if (problem === 'NOT_CHOSEN' || problem === 'CHOICES_DAMAGED') throw new Failure('NO_ROUTE', { cause: problem })
   if (problem === 'NO_KEY') throw new Failure('MISSING_CREDENTIAL', route)
   if (problem === 'SIGNED_OUT') throw new Failure('MISSING_CREDENTIAL', { ...route, cause: problem })
   throw await noSuchModel(ctx, route.provider, `${route.provider}/${route.model}`)

@@ -40,7 +40,7 @@ const CAUSES = {
     'No vision model is chosen, so nothing was sent.',
     '还没有选择视觉模型，图片未发送。',
   ],
-  NO_ROUTE_CHOICES_UNREADABLE: ['choose', 'The saved vision model cannot be read.', '无法读取已保存的视觉模型。'],
+  NO_ROUTE_CHOICES_DAMAGED: ['choose', 'The saved vision model cannot be read.', '无法读取已保存的视觉模型。'],
   NO_PROVIDER: ['addAgain', 'DSH no longer has this provider.', 'DSH 中已没有这个提供方。'],
   NO_MODEL: ['addAgain', 'The provider has no such image model.', '提供方没有这个图片模型。'],
   NO_IMAGE_INPUT: ['chooseAnother', 'This model is not marked as taking images.', '这个模型未标记为支持图片输入。'],
