@@ -101,6 +101,13 @@ class Tab:
             raise Error(answer["result"].get("description", "a script failed"))
         return answer["result"].get("value")
 
+    @contextmanager
+    def trying(self, declaration: int, value: str | None) -> Iterator[None]:
+        """Gives a declaration a value for a while. None is the one that its author wrote."""
+        previous = self.call("setValue", declaration, value)
+        yield
+        self.call("setValue", declaration, previous)
+
     def resize(self, height: int) -> None:
         self.height = height
         metrics = {"width": self.width, "height": height, "deviceScaleFactor": self.scale, "mobile": False}

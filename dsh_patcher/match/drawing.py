@@ -18,6 +18,7 @@ class Screenshot:
     png: bytes
     image: Image.Image
     is_aligned: bool
+    is_exact: bool  # whether the design is lossless and from the same renderer
     differences: list[dict[str, Any]]  # from the top down, in the pictures' own pixels
 
 
@@ -38,38 +39,39 @@ class Drawing:
         """The `selector`, `text` and present `origin` of the element that best covers a difference."""
         return dict(self.tab.call("elementAt", Box(*difference["box"]).times(1 / self.tab.scale)))
 
-    def _capture(self) -> bytes:
+    def capture(self) -> bytes:
         longest = 2 * round(self.design.height / self.tab.scale) + 4000  # some pages never end
         return self.tab.capture(Box(0, 0, self.tab.width, longest))
 
     def screenshot(self, png: bytes | None = None) -> Screenshot:
-        image = decode(png := png or self._capture())
+        image = decode(png := png or self.capture())
         if image.size == self.design.size and image.tobytes() == self.design.tobytes():
-            return Screenshot(png, image, True, [])
+            return Screenshot(png, image, True, True, [])
         comparison = self.measurer.compare(png)
         is_aligned = comparison["verdict"] != "unaligned" and abs(comparison["scale"] - 1) < 0.01
-        return Screenshot(png, image, is_aligned, sorted(comparison["differences"], key=lambda each: each["box"][1]))
+        differences = sorted(comparison["differences"], key=lambda each: each["box"][1])
+        return Screenshot(png, image, is_aligned, not comparison["approximate"], differences)
 
     def first_screenshot(self, height: int | None) -> Screenshot:
         """Takes the window height and the hinting that fit the design best, since a picture states neither."""
-        tab, first_height, png = self.tab, self.tab.height, self._capture()
+        tab, first_height, png = self.tab, self.tab.height, self.capture()
         tab.call("setPicture", "design", grey(self.design, tab.scale))
-        self.note_landmarks(png, image := decode(png))
+        self.note_landmarks(png, decode(png))
         tab.resize(height or self._best_height())
-        if tab.height != first_height:
-            image = decode(png := self._capture())
-        top = Box(0, 0, tab.width, 1200)
+        hinted = self.screenshot(png if tab.height == first_height else None)
+        if hinted.is_exact:
+            return hinted
         tab.call("setHinting", False)
-        unhinted = decode(tab.capture(top))
-        hinted, wanted = (each.crop((0, 0, *unhinted.size)) for each in (image, self.design))
-        is_hinted = not is_clearly_closer(unhinted, hinted, wanted)
-        tab.call("setHinting", is_hinted)
-        return self.screenshot(png if is_hinted else None)
+        top = decode(tab.capture(Box(0, 0, tab.width, 1200)))
+        if is_clearly_closer(top, *(each.crop((0, 0, *top.size)) for each in (hinted.image, self.design))):
+            return self.screenshot()
+        tab.call("setHinting", True)
+        return hinted
 
     def _best_height(self) -> int:
         def layout(height: int) -> tuple[float, int]:
             self.tab.resize(height)
-            return self.tab.call("topMisfit"), self.tab.call("pageHeight")
+            return self.tab.call("misfit"), self.tab.call("pageHeight")
 
         usual = USUAL_HEIGHT
         (misfit, length), (taller_misfit, taller_length) = layout(usual), layout(usual + 400)
@@ -81,7 +83,7 @@ class Drawing:
         misfits = {height: layout(height)[0] for height in possible}
         # The height that gives the design's length might hide a wrong margin, so it counts only if everything fits.
         exact = round(usual + (design_length - length) / growth) if growth else usual
-        if 300 <= exact <= 2400 and layout(exact)[0] < min(misfits.values()) and self.tab.call("misfit") < 1:
+        if 300 <= exact <= 2400 and layout(exact)[0] < min(1, *misfits.values()):
             return exact
         return min(misfits, key=misfits.__getitem__)
 

@@ -92,28 +92,19 @@ def is_clearly_closer(first: Image.Image, second: Image.Image, wanted: Image.Ima
     return right[0] > 1.25 * right[1]
 
 
-def worst_spot(first: Image.Image, second: Image.Image, side: int) -> tuple[int, int]:
-    """The column and row of the square of this side in which two pictures differ most."""
-    squares = ImageChops.difference(first, second).convert("L").reduce(side)
-    levels = squares.tobytes()
-    row, column = divmod(levels.index(max(levels)), squares.width)
-    return column, row
-
-
-def first_unequal(first: Image.Image, second: Image.Image, levels: int, rows: int) -> tuple[Box | None, float]:
-    """The box of the unequal pixels in the first rows that have any, and the share of all pixels that are unequal."""
-    unequal = ImageChops.difference(first, second).point(lambda level: 255 * (level > levels)).convert("L")
+def first_unequal(first: Image.Image, second: Image.Image, is_exact: bool, rows: int) -> Box | None:
+    """The box of the unequal pixels in the first rows that have any. The shorter picture ends in black."""
+    first, second = (each.crop((0, 0, first.width, max(first.height, second.height))) for each in (first, second))
+    if is_exact:
+        difference, noise = ImageChops.difference(first, second), 2
+    else:  # in a JPEG, only the largest differences in blurred brightness are real
+        difference = ImageChops.difference(*(image.convert("L").filter(_BLUR) for image in (first, second)))
+        noise = max(3, round(0.7 * max(level for level, count in enumerate(difference.histogram()) if count)))
+    unequal = difference.point(lambda level: 255 * (level > noise))
     if not (whole := unequal.getbbox()):
-        return None, 0
+        return None
     left, _, right, height = unequal.crop((0, whole[1], unequal.width, whole[1] + rows)).getbbox() or whole
-    return Box(left, whole[1], right - left, height), 1 - unequal.histogram()[0] / (unequal.width * unequal.height)
-
-
-def first_above_noise(first: Image.Image, second: Image.Image, rows: int) -> tuple[Box | None, float]:
-    """As `first_unequal`, for a JPEG, in which only the largest differences in blurred brightness are real."""
-    one, other = (image.convert("L").filter(_BLUR) for image in (first, second))
-    largest = max(level for level, count in enumerate(ImageChops.difference(one, other).histogram()) if count)
-    return first_unequal(one, other, max(3, round(largest * 0.7)), rows)
+    return Box(left, whole[1], right - left, height)
 
 
 def side_by_side(

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from PIL import Image
 from playwright.sync_api import Browser, Error
 
 from dsh_patcher.match.browser import Measurer, Tab, killing_browser_after, open_browser
@@ -27,15 +28,16 @@ class Run:
     progress: Callable[[str], None]
 
     def result(self) -> dict[str, Any]:
+        design = read_design(self.design)
         try:
             with open_browser() as browser, killing_browser_after(self.timeout + _DRAWING_SECONDS):
-                return self._search(*self._draw(browser))
+                return self._search(*self._draw(browser, design))
         except Error as error:
             cause = error.message.splitlines()[0].removeprefix("Page.goto: ")[:200]
             raise Refusal(f"{self.url} could not be drawn ({cause}). Check that it opens in a browser.") from None
 
-    def _draw(self, browser: Browser) -> tuple[Drawing, Screenshot]:
-        design, measurer = read_design(self.design), Measurer(browser, self.design.read_bytes())
+    def _draw(self, browser: Browser, design: Image.Image) -> tuple[Drawing, Screenshot]:
+        measurer = Measurer(browser, self.design.read_bytes())
         for width in [self.width] if self.width else likely_widths(design.width):
             self.progress(f"drawing the page at {width} px")
             tab = Tab(browser, self.url, width, self.height or USUAL_HEIGHT, design.width / width)
@@ -48,21 +50,20 @@ class Run:
     def _search(self, drawing: Drawing, first: Screenshot) -> dict[str, Any]:
         tab, search = drawing.tab, Search(drawing, first, self.timeout, self.progress)
         edits = search.run()
-        left = search.current.differences
-        elements = [drawing.element_at(each) for each in left]
-        for declaration, value in search.written.items():
-            tab.call("setValue", declaration, value)
-        differences = [_as_first_drawn(tab, *pair) for pair in zip(left, elements, strict=True)]
+        found = [edit.difference for edit in edits] + search.current.differences
+        elements = [drawing.element_at(each) for each in found]
+        for edit in edits:
+            tab.call("setValue", edit.declaration, None)
+        differences = [_as_first_drawn(tab, *pair) for pair in zip(found, elements, strict=True)]
         if self.saved:
-            cured = [_as_first_drawn(tab, edit.difference, edit.element) for edit in edits]
-            places = [(each["region"], each["design_region"]) for each in cured + differences]
+            places = [(each["region"], each["design_region"]) for each in differences]
             self.saved[0].parent.mkdir(parents=True, exist_ok=True)
             self.saved[0].write_bytes(first.png)
             side_by_side(first.image, drawing.design, places, tab.scale).save(self.saved[1], compress_level=1)
         return {
             "drawn": {"width": tab.width, "height": tab.height, "scale": tab.scale},
             "edits": [tab.call("describe", edit.declaration) | {"to": edit.value} for edit in edits],
-            "differences": differences,
+            "differences": differences[len(edits) :],
             "timed_out": search.timed_out,
             "not_loaded": tab.not_loaded[:20],
         }

@@ -1,6 +1,5 @@
 """Works down the page, drawing edits for each difference, and keeps those that the pixels prove."""
 
-import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,17 +15,17 @@ from dsh_patcher.match.pictures import (
     changed_area,
     decode,
     error,
-    first_above_noise,
     first_unequal,
     share_left,
-    worst_spot,
 )
 
 # Shares of the error that an edit may leave in the pixels that it changes.
 _CURED = 0.1  # no other edit is looked for
-_PROVEN = 0.35  # it is offered, judged with the later edits in place
-_PROGRESS = 0.75  # the search goes on from it, since a second defect may be in the same place
-_PAGE_WIDE_KINDS = ("background", "font", "scrollbar", "cutOff", "extra")
+_PROVEN = 0.35  # it is offered, judged with the other edits in place
+_PROGRESS = 0.75  # values near it are tried
+_STRAY_ATTRIBUTE, _WRITTEN, _ADDED = 0, 1, 3  # as RANK in page/variations.js
+_ONE_GAP = 1.1  # mending a gap gains more than this, and fitting one landmark by chance gains less
+_PAGE_WIDE_KINDS = ("background", "scrollbar", "cutOff", "extra")
 
 Draw = Callable[[str], Image.Image]  # captures the place of a difference, with a declaration at this value
 
@@ -35,60 +34,50 @@ Draw = Callable[[str], Image.Image]  # captures the place of a difference, with 
 class Edit:
     declaration: int
     value: str
-    difference: dict[str, Any]
-    element: dict[str, Any]  # the one at the difference
-    before: Image.Image  # the place of the difference, without the edit
-    left_fewer: bool = False  # whether the page had fewer differences with it
+    difference: dict[str, Any]  # the first place that it changes
 
 
 class Search:
     def __init__(self, drawing: Drawing, first: Screenshot, seconds: float, progress: Callable[[str], None]) -> None:
         self.drawing, self.tab, self.progress = drawing, drawing.tab, progress
         self.first = self.current = first
-        self.edits: list[Edit] = []
-        self.written: dict[int, str] = {}  # each edited declaration's first value
+        self.values: dict[int, str] = {}  # of the declarations that are edited
+        self.visited = [self.values]  # so that edits cannot undo each other for ever
+        self.helped: set[int] = set()  # declarations whose edit left the page with fewer differences
+        self.failed: set[tuple[Box, float]] = set()  # a place is tried again only once its pixels have changed
         self.deadline, self.timed_out = time.monotonic() + seconds, False
 
     def run(self) -> list[Edit]:
         """The proven edits. The page is left with those in place, and `current` is its screenshot."""
-        if not self.current.differences and not self._speck():
-            return []
-        self.tab.call("readRules", self.tab.sources())
-        tried: set[tuple[Box, float]] = set()  # a place is tried again only once its pixels have changed
-        waiting = [*self.current.differences]
+        if waiting := self._differences():
+            self.tab.call("readRules", self.tab.sources())
         while waiting and not self._out_of_time():
-            difference = self._located(waiting.pop(0))
-            place = self._place(difference)
-            if (state := (place, self._error(self.current, place))) not in tried:
-                tried.add(state)
-                self.progress(f"{len(self.current.differences)} differences left; trying edits at y={place.y}")
-                if self._cure(difference, place):
-                    waiting = [*self.current.differences]
-        while not self.current.differences and (speck := self._speck()) and self._cure(speck, self._place(speck)):
-            pass
+            place = self._place(difference := waiting.pop(0))
+            if (state := (place, error(*self._crops(place, self.current.image, self.drawing.design)))) in self.failed:
+                continue
+            self.progress(f"{len(waiting) + 1} differences left; trying edits at y={place.y}")
+            if state[1] and self._cure(difference, place):
+                waiting = self._differences()
+            else:
+                self.failed.add(state)
         return self._keep_proven()
 
-    def _speck(self) -> dict[str, Any] | None:
-        """The first place that is too faint for `measure`, on a page that otherwise fits. It is never listed.
+    def _differences(self) -> list[dict[str, Any]]:
+        """What `measure` lists, after the first unequal pixels if it passed over those as too faint.
 
-        `most_left` is the share of its error that an edit may leave.
+        Several defects in text can look like another font, which has no place.
         """
-        pictures, rows = (self.current.image, self.drawing.design), round(64 * self.tab.scale)
-        (box, share), most_left = first_unequal(*pictures, 2, rows), 0.01
-        if share >= 0.01:
-            (box, share), most_left = first_above_noise(*pictures, rows), 0.2
-            if box and box.width * box.height < 40:
-                return None  # a few pixels of a JPEG prove nothing
-        if not box or share >= 0.01:
-            return None
-        return {"kind": "changed", "box": box, "otherBox": box, "most_left": most_left}
+        listed = [each for each in self.current.differences if each["kind"] != "font"]
+        if listed and not self.current.is_exact:
+            return listed
+        speck = self._first_unequal(self.current.image, self.drawing.design, self.current.is_exact)
+        return [speck, *listed] if speck and (not listed or speck["box"].y < listed[0]["box"][1] - 64) else listed
 
-    def _located(self, difference: dict[str, Any]) -> dict[str, Any]:
-        """Several defects in text can look like another font, which has no place. The first is then at the top."""
-        if difference["kind"] != "font":
-            return difference
-        box, _ = first_unequal(self.current.image, self.drawing.design, 64, round(64 * self.tab.scale))
-        return {"kind": "changed", "box": box, "otherBox": box} if box else difference
+    def _first_unequal(self, one: Image.Image, other: Image.Image, is_exact: bool) -> dict[str, Any] | None:
+        box = first_unequal(one, other, is_exact, round(64 * self.tab.scale))
+        if not box or (box.width * box.height < 40 and not is_exact):  # a few pixels of a JPEG prove nothing
+            return None
+        return {"kind": "changed", "box": box, "otherBox": box}
 
     def _out_of_time(self) -> bool:
         self.timed_out = time.monotonic() > self.deadline
@@ -102,111 +91,123 @@ class Search:
         right, bottom = min(max(rights) + 8, self.tab.width), min(max(bottoms) + 8, top + 1200)
         return Box(left, top, max(2, (right - left) // 2 * 2), max(2, (bottom - top) // 2 * 2))
 
-    def _crop(self, image: Image.Image, place: Box) -> Image.Image:
-        return image.crop(place.times(self.tab.scale).corners)
-
-    def _error(self, screenshot: Screenshot, place: Box) -> float:
-        return error(self._crop(screenshot.image, place), self._crop(self.drawing.design, place))
+    def _crops(self, place: Box, one: Image.Image, other: Image.Image) -> tuple[Image.Image, Image.Image]:
+        corners = place.times(self.tab.scale).corners
+        return one.crop(corners), other.crop(corners)
 
     def _cure(self, difference: dict[str, Any], place: Box) -> bool:
         """Puts in place the best edit that makes nothing else worse, if there is one."""
-        before, wanted = self._crop(self.current.image, place), self._crop(self.drawing.design, place)
+        before, wanted = self._crops(place, self.current.image, self.drawing.design)
         error_before, partial = error(before, wanted), []
-        if not error_before:
-            return False
         self.drawing.note_landmarks(self.current.png, self.current.image)
-        element = self.drawing.element_at(difference)
-        focus = place
-        if difference["kind"] == "changed" and place.height > 100:  # it may hold many elements, and several defects
-            column, row = worst_spot(before, wanted, round(16 * self.tab.scale))
-            focus = Box(place.x + 16 * column, place.y + 16 * row, 16, 16)
-        self.tab.call("propose", place, focus, difference["kind"], len(self.current.differences) > 3)
-        while not self._out_of_time() and (proposal := self.tab.call("nextProposal")):
-            draw = self._drawer(proposal["declaration"], place, wanted)
-            solve = _solve_colour if "rgb" in proposal else _descend
-            value = solve(proposal, draw, before, wanted)
-            edit = Edit(proposal["declaration"], value, difference, element, before)
-            share, error_after = share_left(before, draw(value), wanted), error(draw(value), wanted)
-            if share > difference.get("most_left", math.inf):
-                continue
-            if share <= _CURED and error_after < error_before / 2:
-                if self._accept(edit):
-                    return True
-            elif share <= _CURED or (share <= _PROGRESS and error_after < error_before * 0.9):
-                partial.append((error_after * (1 + proposal["rank"] / 10), edit))  # a likelier edit wins a near tie
-        return any(self._accept(edit) for _, edit in sorted(partial, key=lambda each: each[0])[:2])
+        may_be_noise = not self.current.differences and not self.current.is_exact
+        self.tab.call("propose", place, difference["kind"], len(self.failed) < 2 and not may_be_noise)
+        while not self._out_of_time() and (proposals := self.tab.call("nextProposals")) is not None:
+            moves = []  # these mend the layout, though a second defect keeps this place from fitting
+            for proposal in proposals:
+                draw = self._drawer(declaration := proposal["declaration"], place, wanted)
+                value = (_solve_colour if "rgb" in proposal else _descend)(proposal, draw, before, wanted)
+                share, left = share_left(before, draw(value), wanted), error(draw(value), wanted) / error_before
+                if not self.current.differences and share > (0.01 if self.current.is_exact else 0.2):
+                    continue  # what is too faint for `measure` may be noise
+                gain, rank = proposal.get("gain", 0), proposal["rank"]
+                if (share <= _CURED and left < 0.5) or (rank == _STRAY_ATTRIBUTE and gain > _ONE_GAP):
+                    if self._accept(declaration, value):
+                        return True
+                elif rank < _ADDED and gain > (0.3 if rank < _WRITTEN else _ONE_GAP):
+                    moves.append((declaration, _values(proposal)[proposal["start"]]))
+                elif share <= (_PROVEN if rank < _ADDED else _CURED) and left < 0.9:
+                    partial.append((left + rank / 10, declaration, value))
+            if any(self._accept(*move) for move in moves[:2]):
+                return True
+        return any(self._accept(declaration, value) for _, declaration, value in sorted(partial)[:2])
 
     def _drawer(self, declaration: int, place: Box, wanted: Image.Image) -> Draw:
         @cache
         def draw(value: str) -> Image.Image:
-            previous = self.tab.call("setValue", declaration, value)
-            image = decode(self.tab.capture(place))
-            self.tab.call("setValue", declaration, previous)
-            return image.crop((0, 0, *wanted.size))
+            with self.tab.trying(declaration, value):
+                return decode(self.tab.capture(place)).crop((0, 0, *wanted.size))
 
         return draw
 
-    def _accept(self, edit: Edit) -> bool:
+    def _accept(self, declaration: int, value: str) -> bool:
         """Draws the whole page with an edit, and keeps the edit unless it spoils a place that was better."""
-        previous = self.tab.call("setValue", edit.declaration, edit.value)
-        after = self.drawing.screenshot()
-        known = [self._place(each) for each in self.current.differences]
-        new = [place for place in map(self._place, after.differences) if not any(map(place.overlap, known))]
-        spoils = any(self._error(after, place) > 2 * self._error(self.current, place) for place in new)
-        if spoils or not after.is_aligned:
-            self.tab.call("setValue", edit.declaration, previous)
+        if (values := self.values | {declaration: value}) in self.visited:
             return False
-        self.written.setdefault(edit.declaration, previous)
-        edit.left_fewer = _count(after) < _count(self.current)
-        self.edits.append(edit)
-        self.current = after
+        with self.tab.trying(declaration, value):
+            after = self.drawing.screenshot()
+        if not after.is_aligned or any(self._is_spoiled(each, after) for each in after.differences):
+            return False
+        self.tab.call("setValue", declaration, value)
+        if _count(after) < _count(self.current):
+            self.helped.add(declaration)
+        self.visited.append(values)
+        self.values, self.current = values, after
         return True
 
+    def _is_spoiled(self, difference: dict[str, Any], after: Screenshot) -> bool:
+        """Whether a difference is much worse than before, wherever a defect above it has put it."""
+        box, (x, y, *_) = Box(*difference["box"]), difference["otherBox"]
+        wanted = self.drawing.design.crop(box._replace(x=x, y=y).corners)
+        was, now = (error(each.image.crop(box.corners), wanted) for each in (self.current, after))
+        return now > 2 * was
+
     def _keep_proven(self) -> list[Edit]:
-        """Takes back each edit that left its difference, or that only makes room for content that differs."""
-        left = [each for each in self.current.differences if each["kind"] not in _PAGE_WIDE_KINDS]
-        boxes = [Box(*each["otherBox"]).times(1 / self.tab.scale) for each in left]
+        """Takes back the edits that are not proven."""
+        edits = [edit for each in self.values.items() if (edit := self._proven(*each))]
+        if unproven := self.values.keys() - {edit.declaration for edit in edits}:
+            for declaration in unproven:
+                self.tab.call("setValue", declaration, None)
+            self.current = self.drawing.screenshot() if edits else self.first
+        return sorted(edits, key=lambda edit: edit.difference["box"].y)
 
-        has_other_font = any(each["kind"] == "font" for each in self.current.differences)
+    def _proven(self, declaration: int, value: str) -> Edit | None:
+        """Draws the page with every edit but this one, which must cure the first place that it changes.
 
-        def is_proven(edit: Edit) -> bool:
-            place = self._place(edit.difference)
-            after, wanted = self._crop(self.current.image, place), self._crop(self.drawing.design, place)
-            gaps = [Box(*gap) for gap in self.tab.call("changedGaps", edit.declaration, place)] if left else []
-            remains = any(place.overlap(self._place(each)) > 0.3 for each in left)
-            is_beside_other = any(gap.overlap(box) for gap in gaps for box in boxes)
-            removed = share_left(edit.before, after, wanted) <= _PROVEN and not remains
-            return removed and not is_beside_other and (edit.left_fewer or not (left or has_other_font))
+        One that only makes room for content that differs is not proven.
+        """
+        with self.tab.trying(declaration, None):
+            without = self.first.image if len(self.values) == 1 else decode(self.drawing.capture())
+        if not (difference := self._first_unequal(without, self.current.image, True)):
+            return None
+        place = self._place(difference)
+        before, after = self._crops(place, without, self.current.image)
+        wanted = self.drawing.design.crop(place.times(self.tab.scale).corners)
+        # Chromium now and then draws a few pixels differently, which must not cost a fitting page its edit.
+        is_certain = declaration in self.helped and not self.current.differences
+        if not is_certain and share_left(before, after, wanted) > _PROVEN:
+            return None
+        if left := [self._place(each) for each in self.current.differences if each["kind"] not in _PAGE_WIDE_KINDS]:
+            gaps = [Box(*gap) for gap in self.tab.call("changedGaps", declaration, place)]
+            is_beside = any(place.overlap(each) > 0.3 or any(map(each.overlap, gaps)) for each in left)
+            if is_beside or declaration not in self.helped:
+                return None
+        return Edit(declaration, value, difference)
 
-        unproven = {edit.declaration for edit in self.edits if not is_proven(edit)}
-        last = {edit.declaration: edit for edit in self.edits if edit.declaration not in unproven}
-        for declaration in unproven:
-            self.tab.call("setValue", declaration, self.written[declaration])
-        if unproven:
-            self.current = self.drawing.screenshot() if last else self.first
-        return [edit for edit in last.values() if edit.value != self.written[edit.declaration]]
+
+def _count(screenshot: Screenshot) -> int:
+    return sum(1 + len(each.get("repeats", ())) for each in screenshot.differences)
 
 
-def _count(screenshot: Screenshot) -> float:
-    """How many places differ. Another font hides the other differences, so it counts for more than any number."""
-    return sum(
-        math.inf if each["kind"] == "font" else 1 + len(each.get("repeats", ())) for each in screenshot.differences
-    )
+def _values(proposal: dict[str, Any]) -> list[str]:
+    return [proposal["template"].replace("<number>", str(number)) for number in proposal["numbers"]]
 
 
 def _descend(proposal: dict[str, Any], draw: Draw, before: Image.Image, wanted: Image.Image) -> str:
     """Walks along a proposal's values while the error falls, in ever shorter strides."""
-    values: list[str] = [proposal["template"].replace("<number>", str(number)) for number in proposal["numbers"]]
+    values = _values(proposal)
     score = cache(lambda index: error(draw(values[index]), wanted))
-    best, stride = int(proposal["start"]), int(proposal["stride"])
-    if proposal.get("isEstimate") and share_left(before, draw(values[best]), wanted) > _PROGRESS:
-        return values[best]  # layout has picked this value, so its neighbours will do no better
+    best, stride = int(proposal["start"]), int(proposal.get("stride", 0))
+    if share_left(before, draw(values[best]), wanted) > (_PROGRESS if "gain" in proposal else 1):
+        return values[best]  # this one does no good, so its neighbours will do none
     while stride and score(best):
         around = [best, max(best - stride, 0), min(best + stride, len(values) - 1)]
         if len(set(map(score, around))) == 1 and stride > 2:
             break  # it does not show here
         step = min(around, key=score)
-        best, stride = step, stride // 2 if step == best else stride
+        if step == best:
+            stride = min(1, stride - 1) if best == proposal["start"] else stride // 2
+        best = step
     return values[best]
 
 

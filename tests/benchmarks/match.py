@@ -27,11 +27,15 @@ CONDITIONS = ["1x", "2x", "five", "JPEG", "unhinted", "right", "word"]
 OWN_TEMPLATES = {
     "cards": ("startbootstrap-sb-admin-2", "4.1.4", "cards.html"),
     "business": ("startbootstrap-modern-business", "5.0.7", "dist/index.html"),
+    "app": ("startbootstrap-new-age", "6.0.7", "dist/index.html"),
+    "portfolio": ("startbootstrap-stylish-portfolio", "6.0.6", "dist/index.html"),
+    "company": ("startbootstrap-small-business", "5.0.6", "dist/index.html"),
+    "journal": ("startbootstrap-blog-home", "5.0.9", "dist/index.html"),
 }
-TUNING = ["creative", "admin", "tabler", "resume", "agency", "landing", "freelancer", "cards"]
-HELD_OUT = ["blog", "business", "grayscale", "shop"]  # a page that the method is changed for moves to TUNING
+HELD_OUT = ["app", "portfolio", "company", "journal"]  # a page that the method is changed for leaves this list
+TUNING = [name for name in templates.TEMPLATES | OWN_TEMPLATES if name not in HELD_OUT]
 TIMEOUT = 45  # the command's default
-FORMS = ["attribute", "class rule", "extra rule", "class rule"]
+FORMS = ["attribute", "class rule", "extra rule", "class rule", "extra class rule"]
 SPACES = [f"{kind}-{side}" for kind in ("margin", "padding") for side in ("top", "bottom", "left")]
 # For each family of defect: what it overrides on one element, and which written declarations it spoils in a rule.
 FAMILIES = {
@@ -45,7 +49,7 @@ FAMILIES = {
     "border": (["border-top-width", "border-color"], r"^border(-top|-bottom)?(-width)?$|border-width"),
     "letter spacing": (["letter-spacing"], r"letter-spacing"),
 }
-# The visible elements on which a property shows: each one's tag, its place among such tags, and its value.
+# The visible elements on which a property shows: each one's tag, its place among such tags, its value and its classes.
 SPOILABLE = """(property) => [...document.body.querySelectorAll(':not(svg *)')].filter((element) => {
   const style = getComputedStyle(element)
   const hasText = [...element.childNodes].some((node) => node.nodeType === 3 && node.data.trim())
@@ -59,6 +63,7 @@ SPOILABLE = """(property) => [...document.body.querySelectorAll(':not(svg *)')].
   element.localName,
   [...document.getElementsByTagName(element.localName)].indexOf(element),
   getComputedStyle(element).getPropertyValue(property),
+  [...element.classList].map((name) => '.' + CSS.escape(name)).join(''),
 ])"""
 VALUE = re.compile(r"#[0-9a-f]{6}\b|#[0-9a-f]{3}\b|rgb\(\d+, \d+, \d+\)|(?<![\w.-])(-?\d*\.?\d+)(px|rem|em|)(?![\w%.])")
 
@@ -104,41 +109,42 @@ def path_of(name):
     return releases.npm_package(package, version) / page
 
 
-def draw(browser, html, scale=1, css=""):
-    tab = templates.open_page(browser, html, scale=scale)
-    if css:
-        tab.add_style_tag(content=css)
-    image = Image.open(io.BytesIO(tab.screenshot(full_page=True))).convert("RGB")
-    tab.close()
-    return image
+def screenshot(tab):
+    return Image.open(io.BytesIO(tab.screenshot(full_page=True))).convert("RGB")
 
 
 @cache
 def published(browser, name, form="1x"):
-    unhinted = "* { text-rendering: geometricPrecision }" if form == "unhinted" else ""
-    return draw(browser, path_of(name), 2 if form == "2x" else 1, unhinted)
+    with templates.open_page(browser, path_of(name), scale=2 if form == "2x" else 1) as tab:
+        if form == "unhinted":
+            tab.add_style_tag(content="* { text-rendering: geometricPrecision }")
+        return screenshot(tab)
 
 
 class Site:
     """A copy of a template, to spoil."""
 
     def __init__(self, browser, name, folder, rng):
-        self.browser, self.rng, self.folder = browser, rng, folder
+        self.rng, self.folder = rng, folder
         original = path_of(name)
         shutil.copytree(
             original.parent, folder, ignore=shutil.ignore_patterns("*.map", "libs", "flags", "payments", "svgs")
         )
         self.html = folder / original.name
+        self.tab = templates.open_page(browser, self.html)
+
+    def load(self):
+        self.tab.goto(self.html.as_uri())
+        self.tab.add_style_tag(content=templates.STILL)
 
     def draw(self):
-        return draw(self.browser, self.html)
+        self.load()
+        return screenshot(self.tab)
 
     def spoil(self, family, form, before):
         """Writes one visible defect into the files, and returns it with the page's new picture."""
         for _ in range(6):
-            tab = templates.open_page(self.browser, self.html)
-            found = self._in_rule(tab, family) if form == "class rule" else self._on_element(tab, family, form)
-            tab.close()
+            found = self._in_rule(family) if form == "class rule" else self._on_element(family, form)
             if not found:
                 family = self.rng.choice(list(FAMILIES))
                 continue
@@ -149,28 +155,31 @@ class Site:
             if after.width == before.width and is_visible(before, after):
                 return defect, after
             path.write_text(old, "utf-8")
+            self.load()
         return self.spoil("spacing", "attribute", before)
 
-    def _on_element(self, tab, family, form):
+    def _on_element(self, family, form):
         name = self.rng.choice(FAMILIES[family][0])
-        if not (choices := tab.evaluate(SPOILABLE, name)):
+        if not (choices := self.tab.evaluate(SPOILABLE, name)):
             return None
-        tag, index, right = self.rng.choice(choices)
+        tag, index, right, classes = self.rng.choice(choices)
         html = self.html.read_text("utf-8")
         starts = [each.start() for each in re.finditer(rf"(?s)<!--.*?-->|<({tag})[\s>]", html) if each[1]]
         if not (wrong := spoiled(right, name, self.rng)) or index >= len(starts):
             return None
         if form == "attribute":
             html = with_style(html, starts[index], f"{name}: {wrong} !important")
+        elif form == "extra class rule" and classes:
+            html = html.replace("</head>", f"<style>{classes} {{ {name}: {wrong} !important }}</style>\n</head>")
         else:
             mark, at = f"data-n{self.rng.randrange(10**6)}", starts[index] + len(tag) + 1
             html = f"{html[:at]} {mark}{html[at:]}"
             html = html.replace("</head>", f"<style>[{mark}] {{ {name}: {wrong} !important }}</style>\n</head>")
         return Defect(name, right, wrong, form), self.html, html
 
-    def _in_rule(self, tab, family):
+    def _in_rule(self, family):
         """Spoils a declaration of a class rule that Chromium says is in use."""
-        session, sheets = tab.context.new_cdp_session(tab), {}
+        session, sheets = self.tab.context.new_cdp_session(self.tab), {}
         session.on(
             "CSS.styleSheetAdded",
             lambda event: sheets.update({event["header"]["styleSheetId"]: event["header"]["sourceURL"]}),
@@ -190,6 +199,7 @@ class Site:
             ):
                 if re.search(FAMILIES[family][1], each[1]) and spoiled(each[2], each[1], self.rng):
                     choices.append((url, int(used["startOffset"]) + each.start(2), each[1], each[2]))
+        session.detach()
         if not choices:
             return None
         url, at, name, right = self.rng.choice(sorted(choices))
@@ -229,7 +239,8 @@ def is_close(edit, defect):
     return edit["property"] == defect.property and near
 
 
-def run_case(browser, name, condition, seed, folder):
+def make_case(browser, name, condition, seed, folder):
+    """A spoiled site, its design's file and its defects."""
     rng = random.Random(f"{name} {condition} {seed}")
     site = Site(browser, name, folder / "site", rng)
     right = picture = published(browser, name)
@@ -240,12 +251,19 @@ def run_case(browser, name, condition, seed, folder):
     for _ in range({"five": 5, "right": 0, "word": 0}.get(condition, 1)):
         defect, picture = site.spoil(rng.choice([*FAMILIES, "spacing", "colour"]), rng.choice(FORMS), picture)
         defects.append(defect)
+    return site, design, defects
+
+
+def run_case(browser, name, condition, seed, folder):
+    site, design, defects = make_case(browser, name, condition, seed, folder)
+    right = published(browser, name)
     started = time.monotonic()
     result = match_json(site.folder, site.html.name, design, env=offline(folder), timeout=TIMEOUT)
     seconds, edits = time.monotonic() - started, result.get("edits", [])
     apply_edits(site.folder, edits)
     # Chromium now and then draws the same files a little differently, so a mismatch is drawn once more.
     restored = bool(edits) and (site.draw() == right or site.draw() == published.__wrapped__(browser, name))
+    site.tab.close()
     close = [edit for edit in edits if any(is_close(edit, defect) for defect in defects)]
     if restored:  # then a value in another unit, such as 1.5 for 30px, is right too
         close = [edit for edit in edits if any(edit["property"] == defect.property for defect in defects)]

@@ -41,11 +41,16 @@ def edits_of(result):
     return {(each["selector"], each["property"], each["from"], each["to"], each["source"]) for each in result["edits"]}
 
 
-@pytest.fixture
-def shop(browser, tmp_path):
-    folder = shutil.copytree(SHOP, tmp_path / "my shop 店")
+@pytest.fixture(scope="module")
+def drawn_shop(browser, tmp_path_factory):
+    folder = shutil.copytree(SHOP, tmp_path_factory.mktemp("drawn") / "shop")
     draw(browser, folder)
     return folder
+
+
+@pytest.fixture
+def shop(drawn_shop, tmp_path):
+    return shutil.copytree(drawn_shop, tmp_path / "my shop 店")
 
 
 def test_each_edit_is_in_the_authors_words_and_names_its_line(shop):
@@ -83,6 +88,16 @@ def test_attributes_style_elements_nested_rules_and_missing_declarations_at_2x(b
     apply_edits(shop, result["edits"])
     draw(browser, shop, "after.png", scale=2)
     assert Image.open(shop / "after.png").tobytes() == Image.open(shop / "design.png").tobytes()
+
+
+def test_two_defects_that_move_one_centred_block_each_get_their_own_edit(browser, shop):
+    replace(shop, SITE, "padding: 3rem 32px;", "padding: 8px 32px; height: 200px; align-content: center;")
+    replace(shop, HTML, "</header>", "<p>From nine dollars.</p></header>")
+    draw(browser, shop)
+    replace(shop, HTML, "margin-top: 8px", "margin-top: 20px")
+    replace(shop, HTML, "<p>From", '<p style="padding-top: 16px">From')
+    edits = match_json(shop, HTML, "design.png")["edits"]
+    assert {(each["from"], each["to"]) for each in edits} == {("20px", "8px"), ("16px", "0px")}
 
 
 def test_a_rule_is_not_edited_for_one_of_its_elements(browser, shop):

@@ -3,6 +3,10 @@
 
 import { isVisible, pageHeight, rectOf } from './elements.js'
 
+const REACH = 300 // how far up and down a landmark is looked for
+export const LEAVES = 'svg, select, textarea, :empty' // what is drawn inside these has no nodes to follow
+const FITS = 0.1 // a landmark that costs less is in its place
+
 /** Brightness, one byte to a CSS pixel. */
 const pictures = { design: new Uint8Array(), page: new Uint8Array() }
 export let landmarks = /** @type {PageLandmark[]} */ ([])
@@ -12,22 +16,54 @@ export async function setPicture(name, base64) {
   const packed = await (await fetch(`data:;base64,${base64}`)).blob()
   const unpacked = new Response(packed.stream().pipeThrough(new DecompressionStream('deflate')))
   pictures[name] = new Uint8Array(await unpacked.arrayBuffer())
-  if (name === 'page') landmarks = [...landmarksIn(document.body ?? document.documentElement), pageEnd]
+  if (name === 'design') return
+  landmarks = landmarksIn(document.body ?? document.documentElement)
+  findTargets()
+  const target = pictures.design.length / innerWidth
+  const locate = () => [0, pageHeight(), innerWidth, 0]
+  landmarks.push({ target, locate, cost: ([, y], offset) => Number(y + offset !== target) })
 }
 
-/** @type {PageLandmark} */
-const pageEnd = {
-  top: 2000,
-  locate: () => [0, pageHeight(), innerWidth, 0],
-  cost: ([, y]) => (Math.round(y) === pictures.design.length / innerWidth ? 0 : 1),
+/** Finds how far down the design has each landmark, by looking straight up and down from where the last word led. */
+function findTargets() {
+  let led = 0
+  const found = landmarks.flatMap((each) => {
+    const rect = each.locate()
+    let best = { offset: led, cost: each.cost(rect, led) }
+    for (let step = -REACH, isLost = best.cost > FITS / 50; isLost && step <= REACH; step++) {
+      const cost = each.cost(rect, led + step) + (FITS * Math.abs(step)) / REACH
+      if (cost < best.cost) best = { offset: led + step, cost }
+    }
+    if (best.cost > FITS) return []
+    if (each.owner) led = best.offset
+    return { each, top: Math.round(rect[1]), offset: best.offset }
+  })
+  // One that moved alone has probably matched by chance.
+  for (const [i, { each, top, offset }] of found.entries()) {
+    if ([found[i - 1], found[i + 1]].some((next) => Math.abs(next?.offset - offset) <= 1)) each.target = top + offset
+  }
 }
 
-export const misfit = (some = landmarks) => some.reduce((sum, { cost, locate }) => sum + cost(locate()), 0)
-
-/** For judging the window's height. The top of the page and the edges of boxes weigh most: fewer defects move them. */
-export function topMisfit() {
-  const weight = (/** @type {PageLandmark} */ { owner, top }) => (owner ? 1 : 4) / (1 + (top / 900) ** 4)
-  return landmarks.reduce((sum, each) => sum + weight(each) * each.cost(each.locate()), 0)
+/**
+ * About how many things are wrong with a layout. A wrong gap counts once, however much it moves, so the edit that
+ * mends it scores the same whatever other defects the page has.
+ */
+export function misfit(some = landmarks, rects = some.map((each) => each.locate())) {
+  let [offset, gaps] = [0, 0]
+  const costs = /** @type {number[]} */ ([])
+  for (let i = 0; i < some.length; i++) {
+    const { cost, target } = some[i]
+    costs[i] = cost(rects[i], offset)
+    const step = costs[i] && target !== undefined ? target - Math.round(rects[i][1]) - offset : 0
+    if (step && cost(rects[i], offset + step) < costs[i] - FITS / 5) {
+      offset += step
+      gaps += Math.abs(step) > 1 ? 1 + Math.abs(step) ** 0.5 / 4 : 0.1 // one pixel may be rounding
+      // The gap may have opened before the landmarks that have just failed to fit.
+      for (let j = i; costs[j] > FITS / 2; j--) costs[j] = Math.min(costs[j], some[j].cost(rects[j], offset))
+    }
+    if (offset) gaps += 0.3 / some.length
+  }
+  return costs.reduce((sum, cost) => sum + cost, gaps)
 }
 
 /**
@@ -38,25 +74,28 @@ export function topMisfit() {
 function landmarksIn(element) {
   const style = getComputedStyle(element)
   if (style.opacity === '0' || (!isVisible(element) && style.display !== 'contents')) return []
-  const isLeaf = element.matches('svg, :empty')
+  const isLeaf = element.matches(LEAVES)
   const inside = isLeaf ? landmark(() => rectOf(element)) : [...element.childNodes].flatMap(childLandmarks)
   const isPainted = isLeaf || !style.background.startsWith('rgba(0, 0, 0, 0) none') || style.borderWidth !== '0px'
   return isPainted ? [...edges(element, 0), ...inside, ...edges(element, 1)] : inside
 }
 
 /**
- * A text's landmarks are its first, middle and last words.
+ * A text's landmarks are its first, middle and last words, and its last letter, which letter spacing moves but does
+ * not distort.
  * @param {Node} node
  */
 function childLandmarks(node) {
   if (node instanceof Element) return landmarksIn(node)
-  const words = node instanceof Text ? [...node.data.matchAll(/\S{1,12}/g)] : []
+  const text = node instanceof Text ? node.data : ''
+  const words = [...text.matchAll(/\S{1,12}/g)]
   const chosen = words.filter((_, index) => [0, words.length >> 1, words.length - 1].includes(index))
-  return chosen.flatMap(({ index, 0: word }) => {
+  return [...chosen, ...text.matchAll(/\w(?=\W*$)/g)].flatMap(({ index, 0: word }) => {
     const range = new Range()
     range.setStart(node, index)
     range.setEnd(node, index + word.length)
-    return landmark(() => rectOf(range), node.parentElement ?? undefined)
+    const letter = (rect = rectOf(range)) => rect.with(2, rect[3] / 2)
+    return landmark(word[1] ? () => rectOf(range) : letter, node.parentElement ?? undefined)
   })
 }
 
@@ -78,6 +117,7 @@ function edges(element, end) {
  * A landmark costs 0 where the design has its pixels, and 1 where it has others. A flat patch makes none.
  * @param {() => PageRect} locate
  * @param {Element} [owner]
+ * @returns {PageLandmark[]}
  */
 function landmark(locate, owner) {
   const drawn = locate().map(Math.round)
@@ -91,24 +131,34 @@ function landmark(locate, owner) {
    */
   function variance(picture, [x, y, width, height], keep = false) {
     let [sum, squares] = [0, 0]
-    for (let i = 0; i < own.length; i++) {
-      const row = y + Math.floor(((Math.floor(i / columns) + 0.5) * height) / rows)
-      const column = x + Math.floor((((i % columns) + 0.5) * width) / columns)
-      const level = (picture[row * stride + column] ?? 0) - own[i]
-      if (keep) own[i] = level
-      sum += level
-      squares += level * level
+    for (let row = 0, i = 0; row < rows; row++) {
+      const start = (y + Math.floor(((row + 0.5) * height) / rows)) * stride + x
+      for (let column = 0; column < columns; column++, i++) {
+        const level = (picture[start + Math.floor(((column + 0.5) * width) / columns)] ?? 0) - own[i]
+        if (keep) own[i] = level
+        sum += level
+        squares += level * level
+      }
     }
     return squares / own.length - (sum / own.length) ** 2
   }
 
   const contrast = variance(pictures.page, drawn, true)
   const costs = new Map()
-  function cost(/** @type {PageRect} */ rect) {
-    const key = rect.reduce((sum, side) => sum * 8192 + Math.round(side), 0)
-    if (!costs.has(key))
-      costs.set(key, Math.min(1, (variance(pictures.design, rect.map(Math.round)) / contrast) ** 0.5))
-    return costs.get(key) || 0
+  /** @param {PageRect} rect @param {number} offset */
+  function cost(rect, offset) {
+    const [x, y, width, height] = [
+      Math.round(rect[0]),
+      Math.round(rect[1]) + offset,
+      Math.round(rect[2]),
+      Math.round(rect[3]),
+    ]
+    const key = ((x * 65536 + y) * 4096 + width) * 4096 + height
+    let known = costs.get(key)
+    // It is squared to forgive a JPEG's noise, and the blur of a word that has been resized.
+    if (known === undefined)
+      costs.set(key, (known = Math.min(1, variance(pictures.design, [x, y, width, height]) / contrast) ** 2))
+    return known
   }
-  return contrast > 0.5 ? [{ locate, owner, cost, top: drawn[1] }] : []
+  return contrast > 0.5 ? [{ locate, owner, cost }] : []
 }

@@ -3,30 +3,31 @@
 import { nearness, rectOf } from './elements.js'
 import { landmarks, misfit } from './landmarks.js'
 import { declarations, withValue } from './rules.js'
-import { cheapest, valueAt } from './variations.js'
+import { cheapest, RANK, valueAt } from './variations.js'
 
 /**
- * The landmarks round a difference, in reading order. The nearest weigh most: a second defect may have moved the others.
+ * The landmarks round a difference, in reading order.
  * @param {PageRect} rect
  */
-function surroundings(rect) {
-  const all = landmarks.map((each) => ({ ...each, weight: 40 / (40 + Math.max(0, -nearness(each.locate(), rect))) }))
-  const nearest = all.toSorted((a, b) => b.weight - a.weight).slice(0, 32)
-  const near = all.filter((each) => nearest.includes(each))
-  const locate = () => near.map((each) => each.locate())
-  const costOf = (rects = locate()) => near.reduce((sum, { cost, weight }, i) => sum + weight * cost(rects[i]), 0)
-  return { near, locate, costOf }
+function landmarksNear(rect) {
+  const gaps = landmarks.map((each) => ({ each, cost: Math.max(0, -nearness(each.locate(), rect)) }))
+  const nearest = new Set(cheapest(gaps, 32).map(({ each }) => each))
+  return landmarks.filter((each) => nearest.has(each))
 }
 
+/** Breaks ties, for the number that a person would sooner write. */
+const oddness = (/** @type {number} */ number) => (String(number).length + (number < 0 ? 10 : 0)) / 1000
+
 /**
- * The edits whose layout brings the landmarks to their places in the design.
- * @param {Variation[]} variations
+ * The edits whose layout fits the design best. A group is laid out only if the ones before it leave a misfit.
+ * @param {(() => Variation[])[]} groups
  * @param {PageRect} rect
  */
-export function bestMoves(variations, rect) {
-  const { locate, costOf } = surroundings(rect)
-  const from = locate()
-  const usefulCost = costOf() - 0.2
+export function bestMoves(groups, rect) {
+  const near = landmarksNear(rect)
+  const locate = () => near.map((each) => each.locate())
+  const [from, nearBefore, before] = [locate(), misfit(near), misfit()]
+  const usefulCost = nearBefore - 0.1
 
   /**
    * Which of its numbers to lay out. Most layout is linear, so one step each way predicts all the others.
@@ -34,16 +35,19 @@ export function bestMoves(variations, rect) {
    */
   function likelyIndexes(variation) {
     const { declaration, property, numbers, start } = variation
-    if (numbers.length === 1) return [0]
+    if (numbers.length <= 10) return [...numbers.keys()]
     const isText = /^(font|letter)/.test(property) // it grows in jumps, so a prediction is rough
     return [-1, 1].flatMap((way) => {
-      const index = Math.max(0, Math.min(numbers.length - 1, start + way * Math.ceil(numbers.length / 12)))
+      const index = Math.max(
+        0,
+        Math.min(numbers.length - 1, start + way * Math.ceil(numbers.length / (isText ? 12 : 40))),
+      )
       const to = withValue(declaration, valueAt(variation, index), locate)
       if (String(to) === String(from)) return []
       const predicted = numbers.flatMap((number, at) => {
         const share = (number - numbers[start]) / (numbers[index] - numbers[start])
         const rects = share > 0 && from.map((each, i) => each.map((side, j) => side + share * (to[i][j] - side)))
-        return rects ? { at, cost: costOf(rects) + String(number).length / 1e4 } : []
+        return rects ? { at, cost: misfit(near, rects) + oddness(number) } : []
       })
       const best = isText ? cheapest(predicted, 10) : cheapest(predicted, 3).filter(({ cost }) => cost < usefulCost)
       return best.map(({ at }) => at)
@@ -52,26 +56,29 @@ export function bestMoves(variations, rect) {
 
   /** @param {Variation} variation */
   function bestValues(variation) {
+    if (variation.rgb || /color|fill|background|radius|opacity/.test(variation.property)) return []
     const laidOut = likelyIndexes(variation).map((start) => {
       const value = valueAt(variation, start)
-      const tieBreak = variation.rank / 200 + value.length / 1e4 // the likelier kind of edit, then the rounder number
-      const cost = withValue(variation.declaration, value, costOf) + tieBreak
-      return { ...variation, start, cost, stride: 2, isEstimate: true }
+      const left = withValue(variation.declaration, value, () => misfit(near))
+      const penalty = variation.rank / 4 + oddness(variation.numbers[start]) + Math.abs(start - variation.start) / 1e6
+      return { ...variation, start, stride: 2, left, penalty, cost: left + penalty }
     })
-    return cheapest(laidOut, 2)
+    return cheapest(laidOut, 2).filter(({ left }) => left < usefulCost)
   }
 
-  const lengths = variations.filter(
-    ({ rgb, property }) => !rgb && !/color|fill|background|radius|opacity/.test(property),
-  )
-  const above = landmarks.filter((each) => each.locate()[1] < rect[1])
-  const allowedAbove = misfit(above) + 1.5
-  const finalists = cheapest(lengths.flatMap(bestValues), 16).filter(
-    (each) => each.cost < usefulCost && withValue(each.declaration, valueAt(each), () => misfit(above)) < allowedAbove,
-  )
-  // Many edits fit equally near the difference. The rest of the page tells them apart.
-  for (const each of finalists) each.cost += withValue(each.declaration, valueAt(each), misfit) / landmarks.length
-  const best = cheapest(finalists, 6)
+  const finalists = []
+  for (const group of usefulCost > 0 ? groups : []) {
+    // Many edits fit equally near the difference. The rest of the page tells them apart.
+    for (const each of cheapest(group().flatMap(bestValues), 24)) {
+      const gain = before - withValue(each.declaration, valueAt(each), misfit)
+      // A stray attribute has one value to try and not hundreds, so it seldom fits by chance.
+      const cost = each.penalty - gain * (each.rank === RANK.strayAttribute ? 1.5 : 1)
+      if (gain > -0.2) finalists.push({ ...each, cost, gain: Math.min(gain, nearBefore - each.left) })
+    }
+    const [first] = cheapest(finalists, 1)
+    if (first?.left < Math.max(0.3, 0.2 * nearBefore) || (first?.rank < RANK.written && first.gain > 1.1)) break
+  }
+  const best = cheapest(finalists, 6).filter(({ cost }, _, [first]) => cost < first.cost + 0.5)
   return best.filter((each) => each === best.find(({ numbers }) => numbers === each.numbers))
 }
 
@@ -83,15 +90,14 @@ export function bestMoves(variations, rect) {
  * @param {PageRect} rect
  */
 export function changedGaps(id, rect) {
-  const near = new Set(surroundings(rect).near.map(({ locate }) => locate))
+  const near = new Set(landmarksNear(rect))
   const locateAll = () => landmarks.map((each) => each.locate())
   const before = withValue(declarations[id], declarations[id].written, locateAll)
   const moves = locateAll().map((now, i) => now.map((side, j) => side - before[i][j]))
   return landmarks.slice(1).flatMap((next, i) => {
     const step = moves[i + 1].map((move, j) => Math.abs(move - moves[i][j]))
     const isBetweenRows = step[1] >= 0.5
-    if (Math.max(...step) < 0.5 || (isBetweenRows && !near.has(next.locate) && !near.has(landmarks[i].locate)))
-      return []
+    if (Math.max(...step) < 0.5 || (isBetweenRows && !near.has(next) && !near.has(landmarks[i]))) return []
     const pair = [landmarks[i], next].map(({ owner, locate }) => (owner ? rectOf(owner) : locate()))
     const [left, top] = [0, 1].map((axis) => Math.min(...pair.map((each) => each[axis])))
     const [right, bottom] = [0, 1].map((axis) => Math.max(...pair.map((each) => each[axis] + each[axis + 2])))

@@ -1,20 +1,11 @@
 // Ranks edits that only repaint. Layout says nothing of them, so each has to be drawn to be judged.
 
 import { elementsNear, nearness, rectOf } from './elements.js'
-import { landmarks } from './landmarks.js'
+import { landmarks, LEAVES } from './landmarks.js'
 import { withValue } from './rules.js'
 import { cheapest, RANK, valueAt } from './variations.js'
 
-/**
- * The properties that each kind of difference points to.
- * @type {Partial<Record<DifferenceKind, RegExp>>}
- */
-const SUITED = {
-  corners: /radius/,
-  ink: /color|fill|border(?!.*radius)/,
-  changed: /border|weight/,
-}
-const SUITED_TO_OTHERS = /background|border(?!.*radius)/
+export const COLOUR_KINDS = ['background', 'fill', 'ink']
 const PARTS = ['', '::before', '::after', '::placeholder']
 
 /**
@@ -25,7 +16,7 @@ const PARTS = ['', '::before', '::after', '::placeholder']
  */
 export function bestPaints(variations, rect, kind) {
   const elements = elementsNear(rect, 10).filter((element) => nearness(rectOf(element), rect) > -4)
-  const inked = elements.filter((each) => each.matches('svg, :empty') || landmarks.some(({ owner }) => owner === each))
+  const inked = elements.filter((each) => each.matches(LEAVES) || landmarks.some(({ owner }) => owner === each))
   const paints = variations.flatMap((variation) => {
     const { declaration, property, numbers, rank, rgb } = variation
     const isInk = /^(color|fill|font-weight)/.test(property)
@@ -41,21 +32,15 @@ export function bestPaints(variations, rect, kind) {
     const [before, after] = [read(), withValue(declaration, other, read)]
     const nearest = painted.find((_, i) => before[i] !== after[i])
     if (!nearest) return []
-    const suits = (SUITED[kind] ?? SUITED_TO_OTHERS).test(property) && !(rgb && kind === 'changed')
-    return { ...variation, stride: firstStride(variation), cost: elements.indexOf(nearest) + rank + (suits ? 0 : 6) }
+    const isColour = !!rgb || /color|fill|background/.test(property)
+    const suits = kind === 'corners' ? property.endsWith('radius') : isColour === COLOUR_KINDS.includes(kind)
+    // A computed value is a second way to an edit that its custom property has already tried.
+    const cost = elements.indexOf(nearest) + rank + (suits ? 0 : 3) + (rank === RANK.computed ? 3 : 0)
+    return { ...variation, cost, stride: 4 * Math.ceil(numbers.length / 64) } // neighbours often draw the same
   })
-  return cheapest(paints, 10)
+  return cheapest(paints, variations[0]?.rank >= RANK.added ? 8 : 14)
 }
 
 /** @param {Element} element @param {string} property */
 const paintOf = (element, property) =>
   PARTS.map((part) => getComputedStyle(element, part).getPropertyValue(property)).join()
-
-/**
- * How many of its numbers to step over at first. Neighbouring weights often draw the same.
- * @param {Variation} variation
- */
-function firstStride({ property, numbers }) {
-  if (property.endsWith('radius')) return 4 * Math.ceil(numbers.length / 64)
-  return property.startsWith('border') ? 1 : 3
-}

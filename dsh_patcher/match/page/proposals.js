@@ -2,41 +2,39 @@
 
 import { elementsNear } from './elements.js'
 import { bestMoves } from './moves.js'
-import { bestPaints } from './paints.js'
-import { declarations } from './rules.js'
+import { bestPaints, COLOUR_KINDS } from './paints.js'
+import { declarations, pageUrl } from './rules.js'
 import { isPageWide, ofAdded, ofDeclared, RANK } from './variations.js'
 
-let pending = /** @type {Iterator<Variation>} */ ([].values())
+let steps = /** @type {(() => Variation[])[]} */ ([])
 
 /**
- * Starts the proposals for a difference, which `nextProposal` then gives one at a time.
+ * Starts the proposals for a difference, which `nextProposals` then gives in steps, as the first is often right.
  * @param {PageRect} rect
- * @param {PageRect} focus the part of it that differs most
  * @param {DifferenceKind} kind
- * @param {boolean} isOneOfMany whether the page has so many differences that a page-wide style may be the cause
+ * @param {boolean} mayAdd whether to try new declarations, which takes half of the time
  */
-export function propose(rect, focus, kind, isOneOfMany) {
-  const isPaint = ['background', 'fill', 'ink', 'corners'].includes(kind)
-  const moves = (/** @type {Variation[]} */ variations) => bestMoves(variations, rect)
-  const paints = (/** @type {Variation[]} */ variations) => bestPaints(variations, focus, kind)
-  const rankers = kind === 'shift' ? [moves] : isPaint ? [paints, moves] : [moves, paints]
-  const nearest = (/** @type {number} */ count) => [...elementsNear(focus, 4), ...elementsNear(rect, count)]
+export function propose(rect, kind, mayAdd) {
+  const seen = new Set()
+  const declared = ofDeclared(elementsNear(rect, 30), seen)
+  const mayStartFar = kind === 'shift' || rect[2] > innerWidth / 2 // any column can set a row's height
+  const far = () => (mayStartFar ? ofDeclared(elementsNear([0, rect[1], innerWidth, rect[3]], 150), seen) : [])
+  const added = () => (mayAdd ? ofAdded(elementsNear(rect, 6)) : [])
 
-  // Lazy, as the first is often right. Trying a page-wide style restyles every element, so those wait.
-  function* proposals() {
-    const seen = new Set()
-    const { first = [], later = [] } = Object.groupBy(ofDeclared(nearest(30), seen), ({ declaration, rank }) =>
-      isOneOfMany || (rank !== RANK.computed && !isPageWide(declaration.block)) ? 'first' : 'later',
-    )
-    for (const best of rankers) for (const group of [first, later]) yield* best(group)
-    yield* moves(ofDeclared(nearest(150), seen))
-    const added = ofAdded(nearest(6))
-    for (const best of rankers) yield* best(added)
-  }
-  pending = proposals()
+  // Trying a page-wide style restyles every element, so those wait.
+  const { first = [], later = [] } = Object.groupBy(declared, ({ declaration, rank }) =>
+    rank === RANK.computed || isPageWide(declaration.block) ? 'later' : 'first',
+  )
+  const moves = () => bestMoves([() => first, () => [...later, ...far()], added], rect)
+  const paints = [() => bestPaints(declared, rect, kind), () => bestPaints(added(), rect, kind)]
+  if ([...COLOUR_KINDS, 'corners'].includes(kind)) steps = [...paints, moves]
+  else steps = kind === 'shift' ? [moves] : [moves, ...paints]
+  // The page's own overrides are few and likely, so the nearest are drawn without ranking.
+  const strays = declared.filter(({ declaration, rank }) => rank < RANK.written && declaration.block.url === pageUrl)
+  steps.unshift(() => strays.slice(-4).reverse())
 }
 
-export function nextProposal() {
-  const { value, done } = pending.next()
-  return done ? null : { ...value, declaration: declarations.indexOf(value.declaration) }
+export function nextProposals() {
+  const variations = steps.shift()?.()
+  return variations?.map((each) => ({ ...each, declaration: declarations.indexOf(each.declaration) }))
 }

@@ -9,7 +9,7 @@ const COMMENT = new RegExp(String.raw`(${OPAQUE})|/\*[^]*?\*/`, 'g')
 const STATEMENT = new RegExp(`(?=\\S)((?:${OPAQUE}|[^{};])*)([{};]|$)`, 'g')
 const ADDRESS = /(@import\s*)?(?:url\(\s*(?:"([^"]*)"|'([^']*)'|([^)]*?))\s*\)|(?<=@import\s*)["']([^"']*)["'])/g
 
-const pageUrl = location.href.split('#')[0]
+export const pageUrl = location.href.split('#')[0]
 /** The text of the page and of the user's own stylesheets, by address. */
 let sources = /** @type {Record<string, string>} */ ({})
 const blocks = /** @type {StyleBlock[]} */ ([])
@@ -114,12 +114,12 @@ export function blocksOf(element) {
 /**
  * Rewrites a whole block, as an edit to the file would, and returns the old value.
  * @param {StyleDeclaration | number} which
- * @param {string} value
+ * @param {string | null} value null for the one that its author wrote
  */
 export function setValue(which, value) {
   const declaration = typeof which === 'number' ? declarations[which] : which
   const { block, value: before } = declaration
-  declaration.value = value
+  declaration.value = value ?? declaration.written
   const present = block.declarations.filter((each) => each.value)
   const css = present.map((each) => `${each.property}:${each.value}${each.important ? '!important' : ''}`).join(';')
   if (block.style) block.style.cssText = absolute(css, URL.canParse(block.url) ? block.url : document.baseURI)

@@ -26,8 +26,8 @@ type StyleDeclaration = {
   offset: number
 }
 
-/** A word, a picture or a piece of a box's edge. `top` is where it was drawn, and `owner` a word's element. */
-type PageLandmark = { locate(): PageRect; cost(rect: PageRect): number; top: number; owner?: Element }
+/** A word, a picture or a piece of a box's edge. `target` is its top in the design, and `owner` a word's element. */
+type PageLandmark = { locate(): PageRect; cost(rect: PageRect, down: number): number; target?: number; owner?: Element }
 
 /** One number or colour of a declaration, to be varied. */
 interface Variation {
@@ -42,7 +42,8 @@ interface Variation {
   numbers: number[]
   start: number
   rgb?: number[]
-  /** How many of `numbers` to step over at first, and whether layout has already chosen `start`. */
+  /** How many of `numbers` to step over at first. */
   stride?: number
-  isEstimate?: boolean
+  /** By how much it lowers the misfit, both nearby and in all, if layout has chosen `start`. */
+  gain?: number
 }

@@ -85,7 +85,7 @@ export function ofAdded(elements) {
     )
     classRules.reverse().sort((a, b) => a.elements.length - b.elements.length)
     const blocks = [...classRules.slice(0, 1), attribute].filter((block) => !varied.has(block) && varied.add(block))
-    return ADDABLE.flatMap((property) => {
+    return (element.parentElement ? ADDABLE : []).flatMap((property) => {
       const important = rules.some(({ style }) => style?.getPropertyPriority(property))
       const value = computedValue(element, property)
       return blocks.flatMap((block) => {
@@ -168,13 +168,16 @@ function numbersNear(number, unit, property, element) {
   const reach = /radius|letter|line/.test(property) ? 32 : /^(font|border)/.test(property) ? 12 : 160
   const all = new Set()
   for (const step of steps) {
-    for (let count = -reach; count <= reach; count++) {
+    const most = step === steps[0] ? reach : Math.min(reach, 32)
+    for (let count = -most; count <= most; count++) {
       for (const from of [number, Math.round(number / step) * step])
         all.add(Math.round((from + count * step) * 1e4) / 1e4)
     }
   }
   const mayBeNegative = /^(margin|letter|top|right|bottom|left|inset)/.test(property)
-  const numbers = [...all].filter((each) => (each >= 0 || mayBeNegative) && (unit || each <= 900)).sort((a, b) => a - b)
+  const numbers = [...all]
+    .filter((each) => (each >= 0 || mayBeNegative) && (unit || (each > 0 && each <= 900)))
+    .sort((a, b) => a - b)
   const start = numbers.findIndex((each) => each > number - 1e-4)
   return { numbers, template: `<number>${unit}`, start: Math.max(0, start) }
 }
