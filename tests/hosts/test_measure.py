@@ -42,12 +42,20 @@ def test_each_kind_of_defect_is_found_in_few_lines_with_no_invented_colour(corpu
         assert not defect.get("colours") or colour_error(result, defect) == 0, (defect, result["text"])
 
 
-def test_a_right_page_passes_across_scales_and_from_a_jpeg_and_a_changed_digit_does_not(corpus):
+def test_a_right_page_passes_across_scales_and_from_a_jpeg_and_a_slight_defect_does_not(corpus):
     designs = [corpus.design("tabler", condition) for condition in list(CONDITIONS)[1:]]
-    page, defect = corpus.spoiled("tabler", "digit")
-    results = measure([(each, design) for design in designs for each in (corpus.design("tabler"), page)])
-    assert [result["verdict"] for result in results] == ["same", "different"] * len(designs), results
-    assert all(finds(result, defect) and len(result["differences"]) == 1 for result in results[1::2])
+    # Some exports are resized, or compressed harder.
+    right, large = Image.open(corpus.design("tabler")).convert("RGB"), Image.open(designs[0]).convert("RGB")
+    right.save(coarse := corpus.folder / "coarse.jpg", quality=50)
+    large.resize((1920, large.height * 3 // 4), Image.Resampling.LANCZOS).save(
+        resized := corpus.folder / "resized.tiff"
+    )
+    cases = [corpus.spoiled("tabler", kind) for kind in ("digit", "borderColour", "border")]
+    pairs = [(page, design) for design in designs for page, _ in cases]
+    results = measure(pairs + [(corpus.design("tabler"), design) for design in [*designs, coarse, resized]])
+    for (_, defect), result in zip(cases * len(designs), results, strict=False):
+        assert finds(result, defect) and len(result["differences"]) == 1, (defect, result["text"])
+    assert [each["text"] for each in results[len(pairs) :] if each["verdict"] != "same"] == []
 
 
 # The template, the design's CSS, the page's CSS, and a pattern for each line in order.

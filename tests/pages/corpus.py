@@ -10,8 +10,8 @@ from tests import releases
 from tests.pages import templates
 
 SPOIL = (templates.HERE / "defects.js").read_text().partition("export ")[2]
-TUNING = [*templates.TUNING, *templates.HELD_OUT]  # `measure` was changed for all of these
-HELD_OUT = ["freelancer", "blog", "grayscale", "shop"]
+HELD_OUT = ["post", "item", "casual", "age"]  # a page that the method is changed for leaves this list
+TUNING = [name for name in templates.TEMPLATES | templates.FURTHER if name not in HELD_OUT]
 KINDS = [
     *("digit", "word", "ink", "fill", "borderColour", "size", "weight", "spacing"),
     *("lineHeight", "margin", "padding", "border", "radius", "hidden", "removed", "photo"),

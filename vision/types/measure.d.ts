@@ -91,15 +91,20 @@ interface Plane extends Raster {
   bottom: number
   /** Brightness, slightly blurred so that anti-aliasing matters less. */
   blurred: Uint8Array
-  /** The picture at its own scale. */
+  /** 1 for each row whose blurred neighbours are equal, and so hold no detail. */
+  isRepeat: Uint8Array
+  /** The picture at its own scale, which is `factor` times as large. */
   own: Raster
+  factor: number
 }
 
 /** Something that can be recognised elsewhere: a phrase, an icon, a corner or a piece of a photo. */
 interface Mark {
   box: Box
   /** A phrase or an icon, on a plain background. */
-  isWord: boolean
+  isWord?: boolean
+  /** Surely no text: the corner of a box, or a piece of something taller than a line. */
+  isShape?: boolean
 }
 
 /** A mark that was found in the other picture. */
@@ -109,9 +114,9 @@ interface Match extends Mark {
   cost: number
 }
 
-interface Alignment extends View {
-  /** For each picture, its own pixels to one of its plane's. */
-  factors: number[]
+interface Alignment {
+  first: Plane
+  second: Plane
   marks: Mark[][]
   matches: Match[]
   /** The equal rows at the top and at the bottom. */
@@ -123,14 +128,21 @@ interface Noise {
   /** Lossless, at one scale and from one renderer, so that pixels can be compared as they are. */
   isExact: boolean
   isLossy: boolean
+  /** At two scales or from two renderers, so that text is smoothed and hinted differently. */
+  isRedrawn: boolean
+  /** Words lie where their neighbours say, as when one browser laid both out. An edge that is a pixel off then counts. */
+  isOneLayout: boolean
+  /** The colour of a stroke can be read: only a larger picture is lossy. */
+  showsStrokes: boolean
   /** Levels of 255 by which flat colour may differ. */
   floor: number
 }
 
-/** Two planes. `skips` takes a pixel's index in each, and leaves it out of a comparison. */
-interface View {
-  first: Plane
-  second: Plane
+/** What is compared, and how exactly. */
+interface View extends Alignment, Noise {
+  /** Set for a second scan, which allows no move. */
+  isInPlace?: boolean
+  /** Takes a pixel's index in each plane, and leaves it out of a comparison. */
   skips?(at: number, other: number): boolean
 }
 

@@ -159,6 +159,38 @@ test('a gap is measured on a page of bare boxes', () => {
   assert.deepEqual(said(boxes(0), boxes(12)), ['shift 0 12'])
 })
 
+/** A page with more shapes, drawn at some scale. */
+const drawn = (scale, shapes) =>
+  picture(
+    300 * scale,
+    400 * scale,
+    [...page(), ...shapes].map((shape) => shape.map((each, i) => (i < 4 ? each * scale : each))),
+  )
+
+test('across scales, a border that is a pixel thicker or a little paler is found', () => {
+  const button = (height, border) => [
+    [150, 40, 100, height, border],
+    [150, 40, 100, 39, BLUE],
+  ]
+  const design = drawn(2, button(40, BLUE))
+  assert.deepEqual(said(drawn(1, button(40, BLUE)), design), [])
+  assert.deepEqual(said(drawn(1, button(41, BLUE)), design), ['changed'])
+  assert.deepEqual(said(drawn(1, button(40, '2b8cdfff')), design), ['changed'])
+})
+
+test('an edge that the larger picture has half a pixel lower is no difference', () => {
+  const box = (top) => [
+    [150, top, 100, 40, BLUE],
+    [150, top + 100, 100, 1, GREY],
+  ]
+  assert.deepEqual(said(drawn(1, box(40)), drawn(2, box(40.5))), [])
+})
+
+test('a missing word does not borrow its twin', () => {
+  const words = (rows) => rows.flatMap((row) => number(200, 20 + 30 * row, '246802'))
+  assert.deepEqual(said(drawn(1, words([3, 4])), drawn(1, words([3]))), ['missing'])
+})
+
 test('a page that ends early is never the same', () => {
   const [short, long] = [picture(300, 400, page()), picture(300, 460, [...page(), [0, 400, 300, 60, GREY]])]
   assert.deepEqual([said(short, long), said(long, short)], [['extra'], ['cutOff']])

@@ -1,7 +1,8 @@
 // Finds the scale at which two pictures show the same page, and how exactly they can then be compared.
 
-import { area, IN_PLACE, totalArea } from './boxes.js'
+import { area, IN_PLACE, moved, totalArea } from './boxes.js'
 import { isOtherFont } from './causes.js'
+import { brightness, coloursIn, quantile } from './colours.js'
 import { findMarks } from './marks.js'
 import { matchMarks } from './matches.js'
 import { isLossy, isMostlyEqual, planeOf } from './rasters.js'
@@ -28,32 +29,21 @@ export function bestAlignment(rasters, equalRows) {
     const factors = rasters[0].width > rasters[1].width ? [scale, 1] : [1, scale]
     const [first, second] = rasters.map((raster, side) => planeOf(raster, factors[side], equalRows))
     const marks = [findMarks(first), findMarks(second)]
-    const alignment = {
-      first,
-      second,
-      factors,
-      marks,
-      matches: matchMarks(first, second, marks),
-      ends: endsOf(first, second),
-    }
+    const alignment = { first, second, marks, matches: matchMarks(first, second, marks), ends: endsOf(first, second) }
     // Words decide between scales, since photos also grow with the window.
-    const share = foundShare(alignment, ({ isWord }) => isWord)
+    const share = foundShare(alignment, ({ isWord }) => Boolean(isWord))
     if (share > best.share && (share >= ALIGNED || isOnePage(alignment))) best = { alignment, share }
     if (share >= WELL_ALIGNED) break
   }
   return best.alignment
 }
 
-/**
- * The equal rows at the top and at the bottom, as matches.
- * @param {Plane} first
- * @param {Plane} second
- */
+/** @param {Plane} first @param {Plane} second @returns the equal rows at the top and at the bottom, as matches */
 function endsOf({ width, height, top, bottom }, second) {
   /** @type {Match[]} */
   const ends = [
-    { box: [0, 0, width, top], offset: IN_PLACE, cost: 0, isWord: false },
-    { box: [0, bottom, width, height - bottom], offset: [0, second.height - height], cost: 0, isWord: false },
+    { box: [0, 0, width, top], offset: IN_PLACE, cost: 0 },
+    { box: [0, bottom, width, height - bottom], offset: [0, second.height - height], cost: 0 },
   ]
   return ends.filter(({ box }) => area(box) > 0)
 }
@@ -77,10 +67,26 @@ function isOnePage(alignment) {
 }
 
 /** @param {Alignment} alignment @returns {Noise} */
-export function noiseOf({ first, second, factors, matches }) {
+export function noiseOf({ first, second, matches }) {
   const words = matches.filter(({ isWord }) => isWord)
-  const exact = words.filter(({ cost }) => cost < 0.001)
-  const isRedrawn = !isMostlyEqual(first) && words.length >= FEWEST_WORDS && exact.length < words.length / 5
-  const lossy = isLossy(first.own) || isLossy(second.own)
-  return { isExact: !lossy && !isRedrawn && factors[0] === factors[1], isLossy: lossy, floor: lossy ? 4 : 1 }
+  // Pictures that share most of their rows were saved alike.
+  const lossy = (isMostlyEqual(first) ? [first] : [first, second]).filter(({ own }) => isLossy(own))
+  const cost = quantile(words, lossy.length > 0 ? 0.5 : 0.2, ({ cost }) => cost)
+  const isOtherRenderer = words.length >= FEWEST_WORDS && cost > (lossy.length > 0 ? 0.007 : 0.001)
+  const isRedrawn = first.factor !== second.factor || (isOtherRenderer && !isMostlyEqual(first))
+  const strays = words.filter(({ offset }, i) => i > 0 && Math.abs(offset[0] - words[i - 1].offset[0]) === 1)
+  // Words that one renderer drew differ by compression alone, so the most alike show how strong that is.
+  const rippleOf = (/** @type {Match} */ { box, offset }) => {
+    const [one, other] = [coloursIn(first, box, 100), coloursIn(second, moved(box, offset), 100)]
+    return Math.max(...one.map((colour, i) => Math.abs(brightness(colour) - brightness(other[i])))) / 3.5
+  }
+  const ripple = isRedrawn || words.length < FEWEST_WORDS ? 0 : quantile(words, 0.25, rippleOf)
+  return {
+    isExact: lossy.length === 0 && !isRedrawn,
+    isLossy: lossy.length > 0,
+    isRedrawn,
+    isOneLayout: !isRedrawn || (strays.length <= words.length / 10 && (first.factor * second.factor) % 0.25 === 0),
+    showsStrokes: lossy.every(({ factor }) => factor > 1),
+    floor: lossy.length > 0 ? Math.max(4, ripple) : 1,
+  }
 }

@@ -5,19 +5,15 @@ const WINDOW = 150
 export const IN_PLACE = [0, 0]
 
 /** @param {number} value @param {number} least @param {number} most */
-const clamp = (value, least, most) => Math.max(least, Math.min(most, value))
+export const clamp = (value, least, most) => Math.max(least, Math.min(most, value))
 
 /** @param {Box[]} boxes @returns {Box} */
-export function union(boxes) {
-  let [left, top, right, bottom] = [Infinity, Infinity, -Infinity, -Infinity]
-  for (const box of boxes) {
-    left = Math.min(left, box[0])
-    top = Math.min(top, box[1])
-    right = Math.max(right, box[0] + box[2])
-    bottom = Math.max(bottom, box[1] + box[3])
-  }
-  return [left, top, right - left, bottom - top]
-}
+export const union = (boxes) =>
+  boxes.reduce((a, b) => {
+    const left = Math.min(a[0], b[0])
+    const top = Math.min(a[1], b[1])
+    return [left, top, Math.max(a[0] + a[2], b[0] + b[2]) - left, Math.max(a[1] + a[3], b[1] + b[3]) - top]
+  })
 
 /** @param {Size} size @returns {Box} */
 export const whole = ({ width, height }) => [0, 0, width, height]
@@ -105,34 +101,25 @@ export function around(items, box, count = WINDOW) {
 
 /** @template {{box: Box}} T @param {T[]} items sorted by `topFirst` @param {Box} box @param {number} count */
 export function nearest(items, box, count) {
-  /** @type {{item: T, away: number}[]} */
-  const best = []
-  for (const item of around(items, box)) {
-    const away = distance(item.box, box)
-    let at = best.length
-    while (at > 0 && best[at - 1].away > away) at--
-    if (at === count) continue
-    best.splice(at, 0, { item, away })
-    if (best.length > count) best.pop()
-  }
-  return best.map(({ item }) => item)
+  const near = around(items, box, WINDOW / 3).map((item) => ({ item, away: distance(item.box, box) }))
+  return near
+    .sort((a, b) => a.away - b.away)
+    .slice(0, count)
+    .map(({ item }) => item)
 }
 
 /**
- * Splits the set cells of a grid into connected groups, and clears them.
+ * Splits the set cells of a grid into connected groups, and clears them. Sideways, a gap of one cell is bridged.
  * @param {Uint8Array} grid
  * @param {number} columns
- * @param {Offset} reach in cells
  */
-export function* connected(grid, columns, [reachX, reachY]) {
+export function* connected(grid, columns) {
   for (let start = grid.indexOf(1); start >= 0; start = grid.indexOf(1, start)) {
     const cells = [start]
     grid[start] = 0
     for (const cell of cells) {
-      const column = cell % columns
-      const from = Math.max(-reachX, -column)
-      const to = Math.min(reachX, columns - 1 - column)
-      for (let row = cell - reachY * columns; row <= cell + reachY * columns; row += columns) {
+      const [from, to] = [Math.max(-2, -(cell % columns)), Math.min(2, columns - 1 - (cell % columns))]
+      for (let row = cell - columns; row <= cell + columns; row += columns) {
         for (let next = Math.max(0, row + from); next <= row + to && next < grid.length; next++) {
           if (grid[next] === 0) continue
           grid[next] = 0

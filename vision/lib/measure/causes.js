@@ -36,10 +36,7 @@ export function colourBehind(clear, solid) {
   return behind.length > 0 ? rgb(medianColour(behind)) : undefined
 }
 
-/**
- * The scrollbar that only one picture has.
- * @param {View} view
- */
+/** @param {Alignment} alignment @returns the scrollbar that only one picture has */
 export function scrollbarOf({ first, second }) {
   for (const [side, plane] of [first, second].entries()) {
     for (let width = 8; width <= Math.min(WIDEST_SCROLLBAR, plane.width / 4); width++) {

@@ -21,6 +21,12 @@ export const brightness = (colour) =>
   (77 * (colour & 255) + 150 * ((colour >> 8) & 255) + 29 * ((colour >> 16) & 255) + 128) >> 8
 
 /** @param {number} colour */
+export const redness = (colour) => (colour & 255) - ((colour >> 8) & 255)
+
+/** @param {number} colour */
+export const blueness = (colour) => ((colour >> 16) & 255) - ((colour >> 8) & 255)
+
+/** @param {number} colour */
 export const saturation = (colour) => Math.max(...rgb(colour)) - Math.min(...rgb(colour))
 
 /** @param {number} a @param {number} b @returns the largest difference in a channel */

@@ -31,15 +31,15 @@ export function compare(one, other, { region = whole(one), background = WHITE } 
   const alignment = bestAlignment(rasters, ends)
   if (!alignment) return { ...nothing, verdict: 'unaligned' }
 
-  const { factors } = alignment
-  const noise = noiseOf(alignment)
+  const view = { ...alignment, ...noiseOf(alignment) }
+  const factors = [view.first.factor, view.second.factor]
   const wanted = scaled(region, 1 / factors[0])
-  const regions = listDifferences(alignment, noise, wanted)
+  const regions = listDifferences(view, wanted)
   const side = clear.findIndex(Boolean)
   const part = clear[side] && scaled(clear[side], 1 / factors[side])
   if (part && overlap(part, wanted)) {
     // Where both have transparency, the background may have hidden a shape of its own colour.
-    const differs = !clear[1 - side] || (noise.isExact && regions.length === 0 && differInAlpha(given[0], given[1]))
+    const differs = !clear[1 - side] || (view.isExact && regions.length === 0 && differInAlpha(given[0], given[1]))
     if (differs) regions.unshift({ ...regionAt('transparency', part), side })
   }
 
@@ -58,7 +58,7 @@ export function compare(one, other, { region = whole(one), background = WHITE } 
   }))
   const landmarks = [...alignment.matches, ...alignment.ends].map(placeOf)
   const verdict = differences.length > 0 ? 'different' : 'same'
-  return { verdict, sizes, scale: factors[1] / factors[0], approximate: !noise.isExact, differences, landmarks }
+  return { verdict, sizes, scale: factors[1] / factors[0], approximate: !view.isExact, differences, landmarks }
 }
 
 /**

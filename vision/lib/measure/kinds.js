@@ -4,50 +4,46 @@ import { boxAround, moved, nudged, overlap, totalArea } from './boxes.js'
 import { CHANNELS, coloursIn, contrast, medianColour, sampleOf } from './colours.js'
 import { rangeOf } from './tiles.js'
 
-const MOST_TILES = 400
+const MOST_TILES = 150
 
 /** @typedef {Pick<Region, 'kind' | 'colours'>} Finding */
+/** @typedef {{at: number, other: number, a: number, b: number}} Pair a pixel's index and colour in each picture */
 
-/**
- * A pixel that differs: its index and its colour in each picture.
- * @typedef {{at: number, other: number, a: number, b: number}} Pair
- */
+/** @param {Pair} pair @param {number} shift of a channel */
+const stepOf = ({ a, b }, shift) => ((b >> shift) & 255) - ((a >> shift) & 255)
 
-/** @param {Alignment} view @param {Tile[]} tiles @param {Noise} noise @returns {Finding} */
-export function kindOf(view, tiles, noise) {
+/** @param {View} view @param {Tile[]} tiles @returns {Finding} */
+export function kindOf(view, tiles) {
   const sides = new Set(tiles.flatMap(({ match, side, isFlat }) => (match ? [0, 1] : isFlat ? [] : [side])))
   // Across scales, a letter may pass for its twin one way and not the other.
   const isBlank = (/** @type {Tile} */ { box, offset, side }) =>
-    (side === 0 ? rangeOf(view.second, moved(box, offset)) : rangeOf(view.first, box)) <= noise.floor
-  if (sides.size === 1 && (noise.isExact || tiles.some(isBlank))) return { kind: sides.has(0) ? 'missing' : 'added' }
+    (side === 0 ? rangeOf(view.second, moved(box, offset)) : rangeOf(view.first, box)) <= view.floor
+  if (sides.size === 1 && (view.isExact || tiles.some(isBlank))) return { kind: sides.has(0) ? 'missing' : 'added' }
   const inks = tiles.filter(({ colours }) => colours)
   if (inks.length > 0.8 * tiles.length) return { kind: 'ink', colours: inks[inks.length >> 1].colours }
   const sample = tiles.filter((_, index) => index % Math.ceil(tiles.length / MOST_TILES) === 0)
-  return recolouring(view, sample, noise) ?? { kind: 'changed' }
+  return recolouring(view, sample) ?? { kind: 'changed' }
 }
 
 /**
  * A change of colour moves all pixels the same way, and leaves every edge where it was.
- * @param {Alignment} alignment
+ * @param {View} view
  * @param {Tile[]} tiles
- * @param {Noise} noise
  * @returns {Finding | undefined}
  */
-function recolouring({ first, second, matches }, tiles, noise) {
+function recolouring(view, tiles) {
+  const { first, second, matches, floor } = view
+  /** @type {(at: number, other: number) => Pair} */
+  const pairOf = (at, other) => ({ at, other, a: first.pixels[at], b: second.pixels[other] })
   const pairs = tiles.flatMap(({ box, offset }) => {
     const others = sampleOf(moved(box, offset), second.width)
-    const all = sampleOf(box, first.width).map((at, i) => ({
-      at,
-      other: others[i],
-      a: first.pixels[at],
-      b: second.pixels[others[i]],
-    }))
-    return all.filter(({ a, b }) => contrast(a, b) > noise.floor)
+    const all = sampleOf(box, first.width).map((at, i) => pairOf(at, others[i]))
+    return all.filter(({ a, b }) => contrast(a, b) > floor)
   })
   if (pairs.length < 20) return undefined
   /** @param {number[]} colours */
   const countOf = ([from, to]) =>
-    pairs.filter(({ a, b }) => contrast(a, from) <= noise.floor && contrast(b, to) <= noise.floor).length
+    pairs.filter(({ a, b }) => contrast(a, from) <= floor && contrast(b, to) <= floor).length
   const usual = [medianColour(pairs.map(({ a }) => a)), medianColour(pairs.map(({ b }) => b))]
   const isFill = countOf(usual) > totalArea(tiles) / 3
   // A stroke's own colour is where it covers a pixel fully, and that pixel changes most.
@@ -56,10 +52,12 @@ function recolouring({ first, second, matches }, tiles, noise) {
   const inWords = tiles.filter(({ match }) => match?.isWord).length / tiles.length
   const change = contrast(colours[0], colours[1])
   const needed = inWords > 0.5 ? 2 : Math.max(16, pairs.length / 8) // of pixels in just these colours
-  const isInk = noise.isExact && change > 4 && countOf(colours) >= needed && moveAlike(pairs, most)
+  const way = CHANNELS.map((shift) => stepOf(most, shift))
+  const against = pairs.filter((pair) => CHANNELS.reduce((sum, shift, i) => sum + stepOf(pair, shift) * way[i], 0) < 0)
+  const isInk = view.isExact && change > 4 && countOf(colours) >= needed && against.length <= pairs.length / 50
   if (!isFill && !isInk) return undefined
 
-  const { shared, only } = countEdges({ first, second }, pairs, change, noise)
+  const { shared, only } = countEdges(view, pairs, change)
   if (!isFill) return shared > 0 && only[0] + only[1] <= shared / 30 ? { kind: 'ink', colours } : undefined
 
   // A word that stands on both colours proves a fill, even one that has the page's colour, and so no outline, in one picture.
@@ -67,25 +65,11 @@ function recolouring({ first, second, matches }, tiles, noise) {
   const words = matches.filter(({ box, offset, isWord }) => {
     if (!isWord || !overlap(box, bounds)) return false
     const corners = [coloursIn(first, box, 1), coloursIn(second, moved(box, offset), 1)]
-    return corners.every(([colour], side) => contrast(colour, colours[side]) <= noise.floor)
+    return corners.every(([colour], side) => contrast(colour, colours[side]) <= floor)
   })
-  const evidence = shared + totalArea(words)
+  const evidence = (change > 2 * floor ? shared : 0) + totalArea(words)
   const strays = words.length > 0 ? Math.min(...only) : only[0] + only[1]
   return (evidence > 0 || matches.length === 0) && strays <= evidence / 8 ? { kind: 'fill', colours } : undefined
-}
-
-/**
- * Whether next to no pixel changed the opposite way to `most`.
- * @param {Pair[]} pairs
- * @param {Pair} most
- */
-function moveAlike(pairs, most) {
-  const step = (/** @type {Pair} */ { a, b }, /** @type {number} */ shift) =>
-    ((b >> shift) & 255) - ((a >> shift) & 255)
-  const against = pairs.filter(
-    (pair) => CHANNELS.reduce((total, shift) => total + step(pair, shift) * step(most, shift), 0) < 0,
-  )
-  return against.length <= pairs.length / 50
 }
 
 /**
@@ -93,9 +77,8 @@ function moveAlike(pairs, most) {
  * @param {View} view
  * @param {Pair[]} pairs
  * @param {number} change the contrast between the two colours
- * @param {Noise} noise
  */
-function countEdges({ first, second }, pairs, change, { isExact, floor }) {
+function countEdges({ first, second, isExact, floor }, pairs, change) {
   const [strong, reach] = isExact ? [Math.max(change / 2, 1), 1] : [Math.max(change / 2, 2 * floor), 3]
   const count = { shared: 0, only: [0, 0] }
   const steps = nudged([0, 0]).slice(1)

@@ -5,56 +5,48 @@ import { isOtherFont, scrollbarOf } from './causes.js'
 import { areSameColours, findRegions, withPartsJoined } from './regions.js'
 import { findShifts } from './shifts.js'
 
-/** @param {Alignment} alignment @param {Noise} noise @param {Box} wanted the part to list @returns {Region[]} */
-export function listDifferences(alignment, noise, wanted) {
-  const page = whole(alignment.first)
-  if (isOtherFont(alignment)) return [regionAt('font', page)]
-  let found = [...changesAndShifts(alignment, noise, wanted), ...overhangs(alignment)]
-  const bar = scrollbarOf(alignment)
+/** @param {View} view @param {Box} wanted the part to list @returns {Region[]} */
+export function listDifferences(view, wanted) {
+  const page = whole(view.first)
+  if (isOtherFont(view)) return [regionAt('font', page)]
+  let found = [...changesAndShifts(view, wanted), ...overhangs(view)]
+  const bar = scrollbarOf(view)
   if (bar) {
     // A narrower page moves content sideways, and resizes boxes and photos.
     found = found.filter(({ box, colours, hasText }) => (colours || hasText) && box[0] < bar.box[0] - 8)
     found = found.filter(({ by }) => by?.[1] !== 0 || Math.abs(by[0]) > bar.width + 1)
     found.push({ ...regionAt('scrollbar', bar.box), ...bar, weight: Infinity })
   }
-  const list = folded(found.filter(({ box, extent }) => overlap(heldInside(extent ?? box, alignment.first), wanted)))
-  const background = list.find((region) => isBackground(region, page))
-  if (background)
-    Object.assign(background, { kind: 'background', box: reachOf(background), repeats: [], weight: Infinity })
+  const list = folded(found.filter(({ box, extent }) => overlap(heldInside(extent ?? box, view.first), wanted)))
+  // A fill is the page's background if it spreads over most of the page, and out to a side.
+  for (const fill of list.filter(({ kind, weight }) => kind === 'fill' && weight > area(page) / 10)) {
+    const box = union([fill.box, ...(fill.repeats ?? [])])
+    const isBackground = area(box) > area(page) / 2 && (box[0] === 0 || box[0] + box[2] >= page[2])
+    if (isBackground) Object.assign(fill, { kind: 'background', box, repeats: [], weight: Infinity })
+  }
   return list.sort((a, b) => b.weight - a.weight)
-}
-
-/** @param {Region} region */
-const reachOf = ({ box, repeats = [] }) => union([box, ...repeats])
-
-/**
- * A fill is the page's background if it spreads over most of the page, and out to a side.
- * @param {Region} region
- * @param {Box} page
- */
-function isBackground(region, page) {
-  const box = reachOf(region)
-  const touchesSide = box[0] === 0 || box[0] + box[2] >= page[2]
-  return region.kind === 'fill' && touchesSide && area(box) > area(page) / 2 && region.weight > area(page) / 10
 }
 
 /** @param {DifferenceKind} kind @param {Box} box @returns {Region} */
 export const regionAt = (kind, box, offset = IN_PLACE) => ({ kind, box, offset, weight: area(box), hasText: false })
 
-/** @param {Alignment} alignment @param {Noise} noise @param {Box} wanted */
-function changesAndShifts(alignment, noise, wanted) {
-  const regions = findRegions(alignment, noise, wanted)
-  // Within a changed word or photo, pieces match by chance.
+/** @param {View} view @param {Box} wanted */
+function changesAndShifts(view, wanted) {
+  const regions = findRegions(view, wanted)
   const reshaped = regions.filter(({ colours }) => !colours)
-  const isSound = (/** @type {Match} */ { box, cost }) =>
-    cost < 0.001 || !reshaped.some((each) => overlap(each.box, grown(box, -3)))
-  const matches = [...alignment.matches.filter(isSound), ...alignment.ends].sort(topFirst)
-  const shifts = findShifts(matches, noise, 2).filter((shift) => !reshaped.some((region) => absorb(region, shift)))
-  if (regions.length + shifts.length > 0 || !noise.isExact) return [...withPartsJoined(regions), ...shifts]
-  // Before exact pictures are called the same, look for a move of one pixel, and then allow no move at all.
-  const slight = findShifts(matches, noise, 1)
-  const inPlace = alignment.matches.filter(({ offset }) => !offset.some(Boolean))
-  return slight.length > 0 ? slight : findRegions({ ...alignment, matches: inPlace }, noise, wanted)
+  // Text that is drawn anew often lies a pixel higher or lower, which is no move.
+  const steady = view.matches.map((match) =>
+    view.isRedrawn && Math.abs(match.offset[1]) === 1 ? { ...match, offset: [match.offset[0], 0] } : match,
+  )
+  const matches = [...steady, ...view.ends].sort(topFirst)
+  const shifts = findShifts(matches, view, 2).filter((shift) => !reshaped.some((region) => absorb(region, shift)))
+  if (regions.length + shifts.length > 0 || !view.isOneLayout) return [...withPartsJoined(regions), ...shifts]
+  // Before pictures are called the same, look for a move of one pixel, and then allow no move at all.
+  // What lies below an edge that moved has moved too, so only the first place is listed.
+  const slight = findShifts(matches, view, 1)
+  if (slight.length > 0) return slight
+  const unexplained = findRegions({ ...view, isInPlace: true }, wanted)
+  return unexplained.sort(topFirst).slice(0, 1)
 }
 
 /**
@@ -71,10 +63,7 @@ function absorb(region, { box, extent = box, by }) {
   return isPart
 }
 
-/**
- * The strips by which one picture is wider or taller, where no shift accounts for that.
- * @param {Alignment} alignment
- */
+/** @param {View} view @returns the strips by which one picture is wider or taller, if no shift accounts for that */
 function overhangs({ first, second, matches }) {
   const [wider, taller] = [second.width - first.width, second.height - first.height]
   const strips = []

@@ -1,23 +1,29 @@
 // Finds marks, the things that can be recognised in another picture: phrases, icons, corners and pieces of photos.
 
-import { connected, grown, heldInside, scaled, topFirst } from './boxes.js'
+import { area, connected, grown, heldInside, topFirst, union } from './boxes.js'
 import { quantile, sampleOf } from './colours.js'
 
 const CELL = 2
 const LEAST_DETAIL = 14
 const TALLEST_LINE = 96
+const LARGEST_CORNER = 400 // in area
 const PIECE = 64
 
 /** @param {Plane} plane @returns {Mark[]} sorted by `topFirst` */
 export function findMarks(plane) {
   const columns = Math.ceil(plane.width / CELL)
   const marks = []
-  for (const cells of connected(detailOf(plane, columns), columns, [2, 1])) {
-    const whole = boundsOf(cells, columns)
+  for (const group of connected(detailOf(plane, columns), columns)) {
+    /** @type {Box[]} */
+    const cells = group.map((cell) => [(cell % columns) * CELL, Math.floor(cell / columns) * CELL, CELL, CELL])
+    const whole = union(cells)
     const isLine = whole[3] <= TALLEST_LINE
-    for (const piece of isLine ? [whole] : piecesOf(cells, columns, whole)) {
-      const box = heldInside(grown(piece, 1), plane)
-      marks.push({ box, isWord: isLine && isWord(plane, box) })
+    const pieceOf = (/** @type {Box} */ [x, y]) =>
+      Math.floor((y - whole[1]) / PIECE) * 1e6 + Math.floor((x - whole[0]) / PIECE)
+    for (const piece of isLine ? [cells] : Map.groupBy(cells, pieceOf).values()) {
+      const box = heldInside(grown(union(piece), 1), plane)
+      const isText = isLine && isWord(plane, box)
+      marks.push({ box, isWord: isText, isShape: !isLine || (!isText && area(box) < LARGEST_CORNER) })
     }
   }
   return marks.sort(topFirst)
@@ -29,39 +35,19 @@ export function findMarks(plane) {
  * @param {Plane} plane
  * @param {number} columns
  */
-function detailOf({ width, blurred, top, bottom }, columns) {
+function detailOf({ width, blurred, isRepeat, top, bottom }, columns) {
   const grid = new Uint8Array(columns * Math.ceil(bottom / CELL))
   for (let y = top + 1; y < bottom - 1; y++) {
+    if (isRepeat[y]) continue
     const row = Math.floor(y / CELL) * columns
-    for (let x = 1, at = y * width + 1; x < width - 1; x++, at++) {
-      const detail =
-        blurred[at - width - 1] - blurred[at - width + 1] - blurred[at + width - 1] + blurred[at + width + 1]
-      if (detail >= LEAST_DETAIL || detail <= -LEAST_DETAIL) grid[row + Math.floor(x / CELL)] = 1
+    for (let x = 0, at = y * width, left = 0, middle = 0; x < width; x++, at++) {
+      const right = blurred[at - width] - blurred[at + width]
+      if (Math.abs(right - left) >= LEAST_DETAIL && x > 1) grid[row + Math.floor((x - 1) / CELL)] = 1
+      left = middle
+      middle = right
     }
   }
   return grid
-}
-
-/** @param {number[]} cells @param {number} columns @returns {Box} in pixels */
-function boundsOf(cells, columns) {
-  let [left, right, first, last] = [columns, 0, Infinity, 0]
-  for (const cell of cells) {
-    left = Math.min(left, cell % columns)
-    right = Math.max(right, cell % columns)
-    first = Math.min(first, cell)
-    last = Math.max(last, cell)
-  }
-  const top = Math.floor(first / columns)
-  return scaled([left, top, right + 1 - left, Math.floor(last / columns) + 1 - top], CELL)
-}
-
-/** @param {number[]} cells @param {number} columns @param {Box} whole */
-function piecesOf(cells, columns, [left, top]) {
-  const pieces = Map.groupBy(cells, (cell) => {
-    const column = Math.floor(((cell % columns) * CELL - left) / PIECE)
-    return Math.floor((Math.floor(cell / columns) * CELL - top) / PIECE) * columns + column
-  })
-  return [...pieces.values()].map((piece) => boundsOf(piece, columns))
 }
 
 /**

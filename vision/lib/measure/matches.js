@@ -10,46 +10,47 @@ const CLOSE = 0.02 // a cost that needs no search for a better one
 const MOST_SEARCHES = 3000
 const NEIGHBOURS = 8
 const LOOKALIKES = 24
-const REACH = 64 // of the search along each axis
 const CONVINCING_AREA = 250 // a dot or a corner looks like too many others
+const FAR = 64 // a move needs one more such area for each stretch of this length
 const MOST_EVIDENCE = 5 // in such areas
 
 /** @typedef {(offset: Offset) => number} Cost */
 
 /** @param {Plane} first @param {Plane} second @param {Mark[][]} marks of each @returns {Match[]} sorted by `topFirst` */
 export function matchMarks(first, second, [marks, otherMarks]) {
-  const costs = new Map(marks.map((mark) => [mark.box, costFunction(first, second, mark.box)]))
-  const costOf = (/** @type {Mark} */ { box }) => /** @type {Cost} */ (costs.get(box))
-
   // Guess from the top down. Marks that moved alike are gathered into blocks.
   /** @type {(Match & {block: Match[]})[]} */
   const guesses = []
   for (const mark of marks.filter((_, index) => index % Math.ceil(marks.length / MOST_SEARCHES) === 0)) {
     const neighbours = nearest(guesses, mark.box, NEIGHBOURS)
-    const { offset, cost } = search(mark, otherMarks, neighbours, costOf(mark))
+    const { offset, cost } = search(mark, otherMarks, neighbours, costFunction(first, second, mark.box))
     if (cost > FITS) continue
     const block = neighbours.find((other) => apart(other.offset, offset) <= 1)?.block ?? []
-    const guess = { box: mark.box, isWord: mark.isWord, offset, cost, block }
+    const guess = { ...mark, offset, cost, block }
     block.push(guess)
     guesses.push(guess)
   }
 
   // Keep the blocks that cannot be chance, largest first.
-  const claim = claimer(second)
   /** @type {Match[]} */
   const matches = []
+  // Each place goes to one mark, so that a missing icon cannot borrow its twin.
+  const isFree = (/** @type {Match} */ { box, offset }) =>
+    around(matches, box).every(
+      (other) => apart(other.offset, offset) <= 4 || apart(moved(other.box, other.offset), moved(box, offset)) > 4,
+    )
   for (const block of [...new Set(guesses.map(({ block }) => block))].sort((a, b) => b.length - a.length)) {
     if (!isConvincing(block, offsetsOf(nearest(matches, block[0].box, NEIGHBOURS)), otherMarks)) continue
-    matches.push(...block.filter(claim))
+    matches.push(...block.filter(isFree))
     matches.sort(topFirst)
   }
 
   // What is left may only move as its neighbours did, so a looser fit will do.
   const found = new Set(matches.map(({ box }) => box))
-  const rest = marks
-    .filter(({ box }) => !found.has(box))
-    .map((mark) => ({ ...mark, ...cheapest(costOf(mark), offsetsOf(nearest(matches, mark.box, NEIGHBOURS))) }))
-  return [...matches, ...rest.filter((match) => match.cost <= 1.5 * FITS && claim(match))].sort(topFirst)
+  const fitOf = (/** @type {Box} */ box) =>
+    cheapest(costFunction(first, second, box), offsetsOf(nearest(matches, box, NEIGHBOURS)))
+  const rest = marks.filter(({ box }) => !found.has(box)).map((mark) => ({ ...mark, ...fitOf(mark.box) }))
+  return [...matches, ...rest.filter((match) => match.cost <= 1.5 * FITS && isFree(match))].sort(topFirst)
 }
 
 /** @param {Match[]} matches */
@@ -86,44 +87,35 @@ function costFunction(first, second, box) {
   }
 }
 
-/** @param {Cost} costAt @param {Offset[]} offsets of which the earliest wins a tie */
+/** @param {Cost} costAt @param {Offset[]} offsets of which a later one must be clearly better */
 function cheapest(costAt, offsets) {
   const best = { offset: offsets[0], cost: Infinity }
   for (const offset of offsets) {
     const cost = costAt(offset)
-    if (cost < 0.9 * best.cost - 0.001) Object.assign(best, { offset, cost })
+    if (cost < 0.6 * best.cost - 0.001) Object.assign(best, { offset, cost })
     if (best.cost < 0.001) break
   }
   return best
 }
 
-/** @param {Cost} costAt @param {Offset} offset @returns the best fit within a few pixels */
-function descend(costAt, offset) {
-  for (let step = 1; ; step++) {
-    const best = cheapest(costAt, nudged(offset))
-    if (apart(best.offset, offset) === 0 || step === 3) return best
-    offset = best.offset
-  }
+/** @param {Cost} costAt @param {Offset} offset @returns {{offset: Offset, cost: number}} the best fit nearby */
+function descend(costAt, offset, steps = 3) {
+  const best = cheapest(costAt, nudged(offset))
+  return apart(best.offset, offset) === 0 || steps === 1 ? best : descend(costAt, best.offset, steps - 1)
 }
 
 /**
- * Tries the neighbours' offsets, then marks of the same size, then straight up, down, left and right.
+ * Tries the neighbours' offsets, then those of marks of the same size.
  * @param {Mark} mark
  * @param {Mark[]} otherMarks
  * @param {Match[]} neighbours
  * @param {Cost} costAt
  */
-function search({ box, isWord }, otherMarks, neighbours, costAt) {
+function search({ box }, otherMarks, neighbours, costAt) {
   const expected = offsetsOf(neighbours)
   const close = Math.min(CLOSE, 0.002 + 3 * (neighbours[0]?.cost ?? 0)) // less, if its neighbour fits exactly
-  const guess = cheapest(costAt, expected)
-  let best = descend(costAt, guess.offset)
-  // A corner with another radius fits better a little to one side, though it has not moved.
-  const isCorner = !isWord && area(box) < 4 * CONVINCING_AREA
-  const isLoose = best.cost > 0.001 && best.cost <= FITS / 2
-  if (isCorner && isLoose && apart(best.offset, guess.offset) <= 2) return guess
+  let best = descend(costAt, cheapest(costAt, expected).offset)
   if (best.cost <= close) return best
-  const [x, y] = expected[0]
   const place = moved(box, expected[0])
   const lookalikes = around(otherMarks, place, 1000)
     .filter((other) => Math.abs(other.box[2] - box[2]) <= 4 && Math.abs(other.box[3] - box[3]) <= 4)
@@ -133,11 +125,7 @@ function search({ box, isWord }, otherMarks, neighbours, costAt) {
     if (found.cost < best.cost / 3) best = found
     if (best.cost <= close) break
   }
-  if (best.cost <= FITS / 2) return best
-  const axes = []
-  for (let step = 2; step <= REACH; step += 2) axes.push([x, y + step], [x, y - step], [x + step, y], [x - step, y])
-  const found = descend(costAt, cheapest(costAt, axes).offset)
-  return found.cost < best.cost / 3 ? found : best
+  return best
 }
 
 /**
@@ -160,20 +148,5 @@ function isConvincing(block, expected, otherMarks) {
     const size = Math.max(0.4, area(box) / CONVINCING_AREA)
     evidence += (isReplaced ? Math.min(size, 1) / 4 : Math.min(size, 4)) * (1 - cost / FITS)
   }
-  return evidence >= Math.min(1 + jump / REACH, MOST_EVIDENCE)
-}
-
-/**
- * Gives each place in the second picture to one mark, so that a missing icon cannot borrow its twin.
- * @param {Plane} second
- */
-function claimer({ width }) {
-  /** @type {Map<number, Offset>} */
-  const claims = new Map()
-  return (/** @type {Match} */ { box, offset }) => {
-    const centre = ((box[1] + offset[1] + box[3] / 2) >> 2) * width + ((box[0] + offset[0] + box[2] / 2) >> 2)
-    if (apart(claims.get(centre) ?? offset, offset) > 4) return false
-    for (const row of [centre - width, centre, centre + width]) for (const i of [-1, 0, 1]) claims.set(row + i, offset)
-    return true
-  }
+  return evidence >= Math.min(1 + jump / FAR, MOST_EVIDENCE)
 }

@@ -1,5 +1,6 @@
 // Work on whole pictures: flattening, shrinking, blurring, and finding the rows that differ.
 
+import { clamp } from './boxes.js'
 import { brightness, contrast, packed, rgb } from './colours.js'
 
 const CONTEXT_ROWS = 60
@@ -43,58 +44,65 @@ export function equalEnds(a, b) {
   while (top < height && areRowsEqual(a, top, b, top)) top++
   if (top === a.height && top === b.height) return undefined
   while (top + bottom < height && areRowsEqual(a, a.height - 1 - bottom, b, b.height - 1 - bottom)) bottom++
-  for (let rows = 0; top > 0 && rows < CONTEXT_ROWS; top--) {
-    if (top > 1 && !areRowsEqual(a, top - 1, a, top - 2)) rows++
-  }
-  for (let rows = 0; bottom > 0 && rows < CONTEXT_ROWS; bottom--) {
-    if (bottom > 1 && !areRowsEqual(a, a.height - bottom, a, a.height - bottom + 1)) rows++
-  }
+  const contentOf = (/** @type {number} */ row) => (areRowsEqual(a, row, a, row - 1) ? 0 : 1) // a repeat holds no mark
+  for (let rows = 0; top > 0 && rows < CONTEXT_ROWS; top--) rows += contentOf(top)
+  for (let rows = 0; bottom > 0 && rows < CONTEXT_ROWS; bottom--) rows += contentOf(a.height - bottom)
   return [top, bottom]
 }
 
 /**
- * Shrinks each row by averaging, and writes it as a column. Doing so twice shrinks the picture.
- * @param {Raster} raster
- * @param {number} factor
- * @returns {Raster}
+ * The mean of a stretch of pixels that lie `step` apart. Its ends may fall inside a pixel.
+ * @param {Int32Array} pixels
+ * @param {number} at the first of them
+ * @param {number} step
+ * @param {number} from in the first pixel, from 0 to 1
+ * @param {number} length
  */
-function narrowedAndTransposed({ width, height, pixels }, factor) {
-  const count = Math.max(1, Math.floor(width / factor + 0.01))
-  const result = new Int32Array(count * height)
-  for (let top = 0; top < height; top += 32) {
-    for (let x = 0; x < count; x++) {
-      const start = x * factor
-      const end = Math.min(start + factor, width)
-      const ends = [] // how much of the 256 parts of a pixel is used up after each source pixel
-      for (let next = Math.floor(start) + 1; next < end + 1; next++) {
-        ends.push(Math.round((256 * (Math.min(next, end) - start)) / (end - start)))
-      }
-      for (let y = top; y < Math.min(top + 32, height); y++) {
-        let redAndBlue = 0x800080
-        let green = 0x8000
-        for (let i = 0, at = y * width + Math.floor(start), used = 0; i < ends.length; used = ends[i++]) {
-          redAndBlue = (redAndBlue + Math.imul(pixels[at + i] & RED_AND_BLUE, ends[i] - used)) | 0
-          green += (pixels[at + i] & 0xff00) * (ends[i] - used)
-        }
-        result[x * height + y] = ((redAndBlue >> 8) & RED_AND_BLUE) | ((green >> 8) & 0xff00) | (255 << 24)
-      }
+export function meanOf(pixels, at, step, from, length) {
+  let redAndBlue = 0x800080
+  let green = 0x8000
+  for (let i = 1, used = 0, whole = 256 / length; used < 256; i++, at += step) {
+    const weight = Math.min(256, (whole * (i - from) + 0.5) | 0) - used
+    redAndBlue = (redAndBlue + Math.imul(pixels[at] & RED_AND_BLUE, weight)) | 0
+    green += (pixels[at] & 0xff00) * weight
+    used += weight
+  }
+  return ((redAndBlue >> 8) & RED_AND_BLUE) | ((green >> 8) & 0xff00) | (255 << 24)
+}
+
+/** @param {Raster} own @param {number} factor @returns {Raster} */
+function shrunk({ width: ownWidth, height: ownHeight, pixels: own }, factor) {
+  const [width, height] = [ownWidth, ownHeight].map((length) => Math.max(1, Math.floor(length / factor + 0.01)))
+  const [pixels, row] = [new Int32Array(width * height), new Int32Array(ownWidth)]
+  const isPair = factor === 1.5 || factor === 2 // the mean of two equal pixels needs no arithmetic
+  for (let y = 0; y < height; y++) {
+    const [from, length] = [(y * factor) % 1, Math.min(factor, ownHeight - y * factor)]
+    for (let x = 0, at = Math.floor(y * factor) * ownWidth; x < ownWidth; x++, at++) {
+      row[x] = isPair && own[at] === own[at + ownWidth] ? own[at] : meanOf(own, at, ownWidth, from, length)
+    }
+    for (let x = 0; x < width; x++) {
+      const at = (x * factor) | 0
+      pixels[y * width + x] = isPair && row[at] === row[at + 1] ? row[at] : meanOf(row, at, 1, x * factor - at, factor)
     }
   }
-  return { width: height, height: count, pixels: result }
+  return { width, height, pixels }
 }
 
 /** @param {Raster} own @param {number} factor to shrink by @param {number[]} ends from `equalEnds` @returns {Plane} */
 export function planeOf(own, factor, [top, skipped]) {
-  const { width, height, pixels } = factor > 1 ? narrowedAndTransposed(narrowedAndTransposed(own, factor), factor) : own
+  const raster = factor > 1 ? shrunk(own, factor) : own
+  const { width, height, pixels } = raster
   const bottom = height - skipped
-  const blurred = new Uint8Array(width * height)
+  const [blurred, isRepeat] = [new Uint8Array(width * height), new Uint8Array(height)]
   const [above, here] = [new Uint16Array(width), new Uint16Array(width)]
   // A [1, 2, 1] blur each way. Each turn blurs one row along itself, and completes the row before it.
-  for (let y = top - 1; y <= bottom; y++) {
-    const start = Math.max(0, Math.min(y, height - 1)) * width
+  for (let y = top - 1, repeats = 0; y <= bottom; y++) {
+    const start = clamp(y, 0, height - 1) * width
     const into = Math.max(top, y - 1) * width
-    let middle = brightness(pixels[start])
-    for (let x = 0, left = middle; x < width; x++) {
+    repeats = y > top && y < height && areRowsEqual(raster, y, raster, y - 1) ? repeats + 1 : 0
+    isRepeat[y - 2] = Number(repeats > 3)
+    if (repeats > 2) blurred.copyWithin(into, into - width, into)
+    for (let x = 0, middle = brightness(pixels[start]), left = middle; x < width && repeats <= 2; x++) {
       const right = x + 1 < width ? brightness(pixels[start + x + 1]) : middle
       const below = left + 2 * middle + right
       blurred[into + x] = (above[x] + 2 * here[x] + below + 8) >> 4
@@ -104,13 +112,10 @@ export function planeOf(own, factor, [top, skipped]) {
       middle = right
     }
   }
-  return { width, height, pixels, blurred, own, top, bottom }
+  return { width, height, pixels, blurred, isRepeat, own, factor, top, bottom }
 }
 
-/**
- * Whether most of a plane's rows are equal to the other's.
- * @param {Plane} plane
- */
+/** @param {Plane} plane @returns whether most of its rows are equal to the other's */
 export const isMostlyEqual = ({ top, bottom, height }) => bottom - top < height / 2
 
 /**
@@ -124,15 +129,13 @@ export function isLossy({ width, height, pixels }) {
     const y = (turn * 7919) % height // a prime step, to take rows from all over
     for (let at = y * width + 1, end = at + width - 9, run = 0; at < end; at++) {
       const before = pixels[at - 1]
-      if (pixels[at] === before) {
-        run++
-        continue
-      }
-      const edge = run < 8 ? -1 : pixels.subarray(at, at + 8).findIndex((pixel) => contrast(pixel, before) > 40)
-      run = 0
+      const endsRun = run >= 8 && pixels[at] !== before
+      run = pixels[at] === before ? run + 1 : 0
+      const edge = endsRun ? pixels.subarray(at, at + 8).findIndex((pixel) => contrast(pixel, before) > 40) : -1
       if (edge < 0) continue
-      const steps = [...pixels.subarray(at, at + edge + 1)].map(
-        (pixel, i) => brightness(pixel) - brightness(pixels[at + i - 1]),
+      const steps = Array.from(
+        { length: edge + 1 },
+        (_, i) => brightness(pixels[at + i]) - brightness(pixels[at + i - 1]),
       )
       const found = edge > 2 && Math.min(...steps) < 0 && Math.max(...steps) > 0 ? rippled : clean
       found.add((at + edge) % width)

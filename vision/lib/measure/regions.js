@@ -8,25 +8,18 @@ import { isEqual, isSimilar, isTextured, rangeOf } from './tiles.js'
 
 const SHORT_PHRASE = 160
 const LARGEST_CORNER = 64
-const SPECK = 1500 // in area
 
-/** @param {Alignment} alignment @param {Noise} noise @param {Box} wanted the part to report on */
-export function findRegions(alignment, noise, wanted) {
-  const { first, marks } = alignment
-  const isSame = noise.isExact ? isEqual : isSimilar
+/** @param {View} view @param {Box} wanted the part to report on */
+export function findRegions(view, wanted) {
+  const { first, marks } = view
   /** @type {Region[]} */
   const regions = []
-  /** @type {{box: Box, explains: (tile: Tile) => boolean}[]} */
-  const fills = []
   /** @param {Tile[]} tiles @param {boolean} isOnFill */
   function add(tiles, isOnFill) {
     const shown = tiles.filter(({ box }) => overlap(box, wanted))
     if (shown.length === 0) return
-    const { kind, colours } = kindOf(alignment, tiles, noise)
-    // Lines and words cut crumbs off a fill.
-    const fill = colours ? undefined : fills.find(({ box }) => overlap(box, shown[0].box))
-    if (fill && tiles.every(fill.explains)) return
-    if (noise.isExact && !colours && tiles.every((tile) => isRounding(alignment, tile))) return
+    const { kind, colours } = kindOf(view, tiles)
+    if (view.isExact && !colours && tiles.every((tile) => isRounding(view, tile))) return
     // A changed digit is shown with its number.
     const own = boxAround(shown)
     const words = around(marks[0], own).filter((mark) => mark.isWord && overlap(mark.box, grown(own, -1)))
@@ -35,26 +28,16 @@ export function findRegions(alignment, noise, wanted) {
     regions.push({ kind, colours, box, offset: shown[0].offset, weight, hasText: words.length > 0 })
     if (kind !== 'fill' || !colours || isOnFill) return
     // A new fill must not hide what else changed on it.
-    const floor = noise.floor + contrast(colours[0], colours[1])
-    const explains = (/** @type {Tile} */ tile) => isSame(alignment, tile.box, tile.offset, floor, tile.match)
-    fills.push({ box, explains })
-    const rest = tiles.filter((tile) => !explains(tile))
+    const loose = { ...view, floor: view.floor + contrast(colours[0], colours[1]), isRedrawn: true }
+    const isSame = view.isExact ? isEqual : isSimilar
+    const rest = tiles.filter(({ box, offset, match }) => !isSame(loose, box, offset, match))
     for (const group of clusters(rest, first)) add(group, true)
   }
-  const groups = clusters(differingTiles(alignment, noise), first)
-  for (const group of groups.sort((a, b) => b.length - a.length)) add(group, false)
+  for (const group of clusters(differingTiles(view), first)) add(group, false)
   const all = withCornersJoined(withPartsJoined(regions), first)
-  return noise.isExact || alignment.matches.length === 0 ? all : all.filter((region) => !isSpeck(region, first))
-}
-
-/**
- * Across scales, fine detail leaves lone tiles, and larger specks in a photo.
- * @param {Region} region
- * @param {Plane} plane
- */
-function isSpeck({ kind, box, hasText }, plane) {
-  if (hasText) return false
-  return (kind === 'changed' && area(box) <= TILE ** 2) || (area(box) <= SPECK && isTextured(plane, grown(box, 8)))
+  if (view.isExact || view.matches.length === 0) return all
+  // Rescaling and compression leave lone tiles.
+  return all.filter(({ box, kind, hasText }) => kind !== 'changed' || hasText || area(box) > TILE ** 2)
 }
 
 /**
@@ -64,13 +47,13 @@ function isSpeck({ kind, box, hasText }, plane) {
  * @param {Tile} tile
  */
 function isRounding(view, { box, offset, match, isFlat }) {
-  if (match?.isWord || isFlat) return false
-  const slack = rangeOf(view.first, grown(box, 2)) / 2
-  if (!offset.some(Boolean)) return isEqual(view, box, offset, Math.min(12, slack))
+  const isOnPlain = match?.isWord && !isTextured(view.first, [match.box[0], match.box[1], match.box[2], 1])
+  if (isOnPlain || isFlat) return false
+  const floor = rangeOf(view.first, grown(box, 2)) / 2
+  if (!offset.some(Boolean)) return isEqual({ ...view, floor: Math.min(12, floor / 3) }, box, offset)
   const isPhoto = isTextured(view.first, grown(box, 4))
-  return nudged(offset).some((each) =>
-    isPhoto ? isSimilar(view, box, each, 1, match) : isEqual(view, box, each, slack),
-  )
+  const loose = { ...view, isRedrawn: true, floor: isPhoto ? view.floor : floor }
+  return nudged(offset).some((each) => (isPhoto ? isSimilar : isEqual)(loose, box, each, match))
 }
 
 /** @param {Tile[]} tiles @param {Size} size */
@@ -79,7 +62,7 @@ function clusters(tiles, { width, height }) {
   const byCell = Map.groupBy(tiles, ({ box }) => Math.floor(box[1] / TILE) * columns + Math.floor(box[0] / TILE))
   const grid = new Uint8Array(columns * Math.ceil(height / TILE))
   for (const cell of byCell.keys()) grid[cell] = 1
-  return [...connected(grid, columns, [2, 1])].map((cells) => cells.flatMap((cell) => byCell.get(cell) ?? []))
+  return [...connected(grid, columns)].map((cells) => cells.flatMap((cell) => byCell.get(cell) ?? []))
 }
 
 /** @param {Region} a @param {Region} b */

@@ -6,14 +6,12 @@ import { quantile } from './colours.js'
 const SAME_FLOW = 48 // content this near to a block, with its offset, is part of it
 const LEAST_AREA = 100
 const SURE_HEIGHT = 200 // another renderer may set a line of text 2 px higher, but not this much of it
+const SMALL_TEXT = 24 // another scale does so only to text that is taller than this
 
-/**
- * Matches that moved together.
- * @typedef {{offset: Offset, members: Match[], box: Box}} Block
- */
+/** @typedef {{offset: Offset, members: Match[], box: Box}} Block matches that moved together */
 
 /** @param {Match[]} matches sorted by `topFirst` @param {Noise} noise @param {number} least step @returns {Region[]} */
-export function findShifts(matches, { isExact }, least) {
+export function findShifts(matches, { isRedrawn, isOneLayout }, least) {
   /** @type {Block[]} */
   const blocks = []
   /** @type {{box: Box, block: Block}[]} */
@@ -35,14 +33,16 @@ export function findShifts(matches, { isExact }, least) {
     const { offset, members, box: extent } = block
     const [lead] = members
     const others = around(placed, lead.box).filter((other) => other.block !== block && large.has(other.block))
+    const isSmall =
+      members.some(({ isWord, box }) => isWord && box[2] > box[3]) && members.every(({ box }) => box[3] <= SMALL_TEXT)
     const by = offset.map((own, axis) => {
       const step = own - (before(lead.box, others, axis)?.offset[axis] ?? 0)
-      const needed = isExact || axis === 0 || extent[3] > SURE_HEIGHT ? least : least + 1
-      return Math.min(Math.abs(own), Math.abs(step)) < needed ? 0 : step
+      const isSure = !isRedrawn || axis === 0 || extent[3] > SURE_HEIGHT || (isOneLayout && isSmall && step === own)
+      return Math.min(Math.abs(own), Math.abs(step)) < (isSure ? least : 3) ? 0 : step
     })
     if (by.every((step) => step === 0)) return []
     const box = boxAround(members.filter((member) => gapY(member.box, lead.box) < 0))
-    return { kind: 'shift', box, offset, by, extent, weight: totalArea(members), hasText: lead.isWord }
+    return { kind: 'shift', box, offset, by, extent, weight: totalArea(members), hasText: Boolean(lead.isWord) }
   })
 }
 
