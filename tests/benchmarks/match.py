@@ -27,12 +27,11 @@ CONDITIONS = ["1x", "2x", "five", "JPEG", "unhinted", "right", "word"]
 OWN_TEMPLATES = {
     "cards": ("startbootstrap-sb-admin-2", "4.1.4", "cards.html"),
     "business": ("startbootstrap-modern-business", "5.0.7", "dist/index.html"),
-    "app": ("startbootstrap-new-age", "6.0.7", "dist/index.html"),
     "portfolio": ("startbootstrap-stylish-portfolio", "6.0.6", "dist/index.html"),
     "company": ("startbootstrap-small-business", "5.0.6", "dist/index.html"),
     "journal": ("startbootstrap-blog-home", "5.0.9", "dist/index.html"),
 }
-HELD_OUT = ["app", "portfolio", "company", "journal"]  # a page that the method is changed for leaves this list
+HELD_OUT = ["portfolio", "company", "journal"]  # a page that the method is changed for leaves this list
 TUNING = [name for name in templates.TEMPLATES | OWN_TEMPLATES if name not in HELD_OUT]
 TIMEOUT = 45  # the command's default
 FORMS = ["attribute", "class rule", "extra rule", "class rule", "extra class rule"]

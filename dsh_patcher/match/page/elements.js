@@ -5,7 +5,7 @@ const STILL = `*, ::before, ::after {
   caret-color: transparent !important }`
 const unhinted = new CSSStyleSheet()
 
-/** Ends animations, loads fonts and lazy images, and stops the page's timers, so that two captures agree. */
+/** Ends animations and videos, loads fonts and lazy images, and stops the page's timers, so that two captures agree. */
 export async function settle() {
   const still = new CSSStyleSheet()
   still.replaceSync(STILL)
@@ -20,6 +20,7 @@ export async function settle() {
   }
   await assetsLoaded()
   for (let timer = Number(setTimeout(() => {})); timer > 0; timer--) clearTimeout(timer)
+  for (const video of document.querySelectorAll('video')) video.pause()
   for (const animation of document.getAnimations()) {
     if (animation.effect?.getComputedTiming().endTime === Infinity) animation.cancel()
     else if (animation.playbackRate) animation.finish()
