@@ -229,3 +229,12 @@ test('finding nothing across scales comes with what could have been missed', () 
   assert.match(text, /^No differences.*can be missed\.$/s)
   assert.doesNotMatch(comparisonText(compare(small, picture(200, 100, [[20, 20, 100, 40, GREY]]))), /can be missed/)
 })
+
+test('across scales, one faint tile is too little to give colours', () => {
+  const swatches = (side) => [
+    drawn(1, [[152, 40, side, side, 'f4f4f4ff']]),
+    drawn(2, [[152, 40, side, side, 'ecececff']]),
+  ]
+  assert.doesNotMatch(String(said(...swatches(8))), /#/)
+  assert.deepEqual(said(...swatches(24)), ['fill #f4f4f4 #ececec'])
+})

@@ -36,8 +36,10 @@ export function findRegions(view, wanted) {
   for (const group of clusters(differingTiles(view), first)) add(group, false)
   const all = withCornersJoined(withPartsJoined(regions), first)
   if (view.isExact || view.matches.length === 0) return all
-  // Rescaling and compression leave lone tiles.
-  return all.filter(({ box, kind, hasText }) => kind !== 'changed' || hasText || area(box) > TILE ** 2)
+  // Rescaling and compression leave lone tiles, which in a photo can look like a change of fill.
+  return all.filter(
+    ({ box, kind, hasText }) => area(box) > TILE ** 2 || (kind === 'changed' ? hasText : kind !== 'fill'),
+  )
 }
 
 /**
