@@ -238,3 +238,17 @@ test('across scales, one faint tile is too little to give colours', () => {
   assert.doesNotMatch(String(said(...swatches(8))), /#/)
   assert.deepEqual(said(...swatches(24)), ['fill #f4f4f4 #ececec'])
 })
+
+test('a recoloured box keeps its colours when the content just below it has moved', () => {
+  for (let top = 130; top < 162; top += 4) {
+    const drawnWith = (colour, gap) =>
+      picture(300, 400, [
+        ...number(20, 20, '8642086420'),
+        [20, top, 200, 40, colour],
+        ...number(20, top + 66 + gap, '13579246801357924680'),
+        ...number(20, top + 96 + gap, '97531864209753186420'),
+      ])
+    const lines = said(drawnWith(BLUE, 0), drawnWith('dc3545ff', 12)).sort()
+    assert.deepEqual(lines, ['fill #0d6efd #dc3545', 'shift 0 12'], `at y=${top}`)
+  }
+})

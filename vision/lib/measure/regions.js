@@ -33,13 +33,25 @@ export function findRegions(view, wanted) {
     const rest = tiles.filter(({ box, offset, match }) => !isSame(loose, box, offset, match))
     for (const group of clusters(rest, first)) add(group, true)
   }
-  for (const group of clusters(differingTiles(view), first)) add(group, false)
+  for (const group of clusters(differingTiles(view), first)) add(withOneOffsetIfFill(view, group), false)
   const all = withCornersJoined(withPartsJoined(regions), first)
   if (view.isExact || view.matches.length === 0) return all
   // Rescaling and compression leave lone tiles, which in a photo can look like a change of fill.
   return all.filter(
     ({ box, kind, hasText }) => area(box) > TILE ** 2 || (kind === 'changed' ? hasText : kind !== 'fill'),
   )
+}
+
+/**
+ * A recoloured box moves as one, though the tiles at its edge may have taken the offset of the content beside it.
+ * @param {View} view
+ * @param {Tile[]} tiles
+ */
+function withOneOffsetIfFill(view, tiles) {
+  const byOffset = [...Map.groupBy(tiles, ({ offset }) => String(offset)).values()].sort((a, b) => b.length - a.length)
+  if (byOffset.length === 1) return tiles
+  const asOne = tiles.map((tile) => (tile.match ? tile : { ...tile, offset: byOffset[0][0].offset }))
+  return kindOf(view, asOne).kind === 'fill' ? asOne : tiles
 }
 
 /**
