@@ -32,7 +32,7 @@ def open_machine(scratch):
     def opened(version, slot="shared"):
         copy = installation(version, slot)
         with Machine(copy, Path(tempfile.mkdtemp(dir=scratch, prefix="用户 "))) as machine:
-            machine.env["NODE_COMPILE_CACHE"] = str(scratch / "compiled")  # which saves a quarter of each boot
+            machine.env["NODE_COMPILE_CACHE"] = str(scratch / "compiled")  # which saves about a tenth of each boot
             folders = machine.gate_folders()
             yield machine
         for folder in folders:
