@@ -49,7 +49,7 @@ export function findRegions(view, wanted) {
  */
 function withOneOffsetIfFill(view, tiles) {
   const byOffset = [...Map.groupBy(tiles, ({ offset }) => String(offset)).values()].sort((a, b) => b.length - a.length)
-  if (byOffset.length === 1) return tiles
+  if (byOffset.length === 1 || !view.isExact) return tiles // noise could pass for a fill at the wrong offset
   const asOne = tiles.map((tile) => (tile.match ? tile : { ...tile, offset: byOffset[0][0].offset }))
   return kindOf(view, asOne).kind === 'fill' ? asOne : tiles
 }
