@@ -6,7 +6,7 @@ from typing import Any
 from PIL import Image
 
 from dsh_patcher.match.browser import Measurer, Tab
-from dsh_patcher.match.pictures import Box, decode, grey, is_clearly_closer
+from dsh_patcher.match.pictures import Box, compressed, decode, error, grey, is_clearly_closer
 
 USUAL_HEIGHT = 800
 _DESKTOP_HEIGHTS = (USUAL_HEIGHT, 720, 900, 768, 1024, 1080, 1000, 960, 600)
@@ -17,8 +17,9 @@ _PHONE_HEIGHTS = (USUAL_HEIGHT, 844, 812, 667, 852, 932, 896, 720, 640, 600)
 class Screenshot:
     png: bytes
     image: Image.Image
+    like_design: Image.Image  # the same, compressed as the design was
     is_aligned: bool
-    is_exact: bool  # whether the design is lossless and from the same renderer
+    is_exact: bool  # whether a right page has the design's very pixels
     differences: list[dict[str, Any]]  # from the top down, in the pictures' own pixels
 
 
@@ -26,6 +27,7 @@ class Screenshot:
 class Drawing:
     tab: Tab
     design: Image.Image
+    jpeg_settings: dict[str, Any]  # the design's
     measurer: Measurer
     _noted: bytes = b""
 
@@ -44,13 +46,22 @@ class Drawing:
         return self.tab.capture(Box(0, 0, self.tab.width, longest))
 
     def screenshot(self, png: bytes | None = None) -> Screenshot:
-        image = decode(png := png or self.capture())
-        if image.size == self.design.size and image.tobytes() == self.design.tobytes():
-            return Screenshot(png, image, True, True, [])
+        like_design = image = decode(png := png or self.capture())
+        if self.jpeg_settings:
+            like_design = compressed(image.crop((0, 0, *self.design.size)), self.jpeg_settings)
+        if image.size == self.design.size and like_design.tobytes() == self.design.tobytes():
+            return Screenshot(png, image, like_design, True, True, [])
         comparison = self.measurer.compare(png)
         is_aligned = comparison["verdict"] != "unaligned" and abs(comparison["scale"] - 1) < 0.01
-        differences = sorted(comparison["differences"], key=lambda each: each["box"][1])
-        return Screenshot(png, image, is_aligned, not comparison["approximate"], differences)
+        real = [each for each in comparison["differences"] if not self._is_compression(each, image, like_design)]
+        differences = sorted(real, key=lambda each: each["box"][1])
+        return Screenshot(png, image, like_design, is_aligned, not comparison["approximate"], differences)
+
+    def _is_compression(self, difference: dict[str, Any], image: Image.Image, like_design: Image.Image) -> bool:
+        """Whether the design's compression alone makes a difference, as when it drains a thin line's colour."""
+        corners = Box(*difference["box"]).corners
+        plain, alike = (error(each.crop(corners), self.design.crop(corners)) for each in (image, like_design))
+        return difference["box"] == difference["otherBox"] and alike < plain / 4
 
     def first_screenshot(self, height: int | None) -> Screenshot:
         """Takes the window height and the hinting that fit the design best, since a picture states neither."""

@@ -5,9 +5,9 @@ import io
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from PIL import Image, ImageChops, ImageCms, ImageDraw, ImageFilter, ImageOps, ImageStat
+from PIL import Image, ImageChops, ImageCms, ImageDraw, ImageFilter, ImageOps, ImageStat, JpegImagePlugin
 
 from dsh_patcher.refusal import Refusal
 
@@ -36,8 +36,8 @@ class Box(NamedTuple):
         return width * height / (self.width * self.height or 1)
 
 
-def decode(png: bytes) -> Image.Image:
-    return Image.open(io.BytesIO(png)).convert("RGB")
+def decode(file: bytes) -> Image.Image:
+    return Image.open(io.BytesIO(file)).convert("RGB")
 
 
 def read_design(path: Path) -> Image.Image:
@@ -56,6 +56,19 @@ def read_design(path: Path) -> Image.Image:
         raise Refusal(f"{path} has over {MAX_PIXELS // 10**6} megapixels. Export it at a smaller scale.") from None
     except (OSError, ImageCms.PyCMSError):
         raise Refusal(f"{path} cannot be read as a PNG, JPEG or WebP picture. Export the design as a PNG.") from None
+
+
+def jpeg_settings(path: Path) -> dict[str, Any]:
+    """How a JPEG was compressed, as options for saving another. Empty for any other picture."""
+    with Image.open(path) as image:
+        if not isinstance(image, JpegImagePlugin.JpegImageFile):
+            return {}
+        return {"qtables": image.quantization, "subsampling": JpegImagePlugin.get_sampling(image)}
+
+
+def compressed(image: Image.Image, settings: dict[str, Any]) -> Image.Image:
+    image.save(jpeg := io.BytesIO(), "JPEG", **settings)
+    return decode(jpeg.getvalue())
 
 
 def grey(image: Image.Image, scale: float) -> str:

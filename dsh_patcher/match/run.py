@@ -10,7 +10,7 @@ from playwright.sync_api import Browser, Error
 
 from dsh_patcher.match.browser import Measurer, Tab, killing_browser_after, open_browser
 from dsh_patcher.match.drawing import USUAL_HEIGHT, Drawing, Screenshot, likely_widths
-from dsh_patcher.match.pictures import read_design, side_by_side
+from dsh_patcher.match.pictures import jpeg_settings, read_design, side_by_side
 from dsh_patcher.match.search import Search
 from dsh_patcher.refusal import Refusal
 
@@ -41,7 +41,7 @@ class Run:
         for width in [self.width] if self.width else likely_widths(design.width):
             self.progress(f"drawing the page at {width} px")
             tab = Tab(browser, self.url, width, self.height or USUAL_HEIGHT, design.width / width)
-            drawing = Drawing(tab, design, measurer)
+            drawing = Drawing(tab, design, jpeg_settings(self.design), measurer)
             if (first := drawing.first_screenshot(self.height)).is_aligned:
                 return drawing, first
             tab.page.close()

@@ -70,7 +70,7 @@ class Search:
         listed = [each for each in self.current.differences if each["kind"] != "font"]
         if listed and not self.current.is_exact:
             return listed
-        speck = self._first_unequal(self.current.image, self.drawing.design, self.current.is_exact)
+        speck = self._first_unequal(self.current.like_design, self.drawing.design, self.current.is_exact)
         return [speck, *listed] if speck and (not listed or speck["box"].y < listed[0]["box"][1] - 64) else listed
 
     def _first_unequal(self, one: Image.Image, other: Image.Image, is_exact: bool) -> dict[str, Any] | None:
