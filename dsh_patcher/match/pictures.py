@@ -25,6 +25,9 @@ class Box(NamedTuple):
     def times(self, factor: float) -> "Box":
         return Box(*(round(side * factor) for side in self))
 
+    def moved(self, right: float, down: float) -> "Box":
+        return self._replace(x=self.x + right, y=self.y + down)
+
     @property
     def corners(self) -> tuple[float, float, float, float]:
         return self.x, self.y, self.x + self.width, self.y + self.height

@@ -3,21 +3,14 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import product
 from typing import Any
 
 from PIL import Image, ImageStat
 
 from dsh_patcher.match.drawing import Drawing, Screenshot
-from dsh_patcher.match.pictures import (
-    Box,
-    changed_area,
-    decode,
-    error,
-    first_unequal,
-    share_left,
-)
+from dsh_patcher.match.pictures import Box, changed_area, decode, error, first_unequal, share_left
 
 # Shares of the error that an edit may leave in the pixels that it changes.
 _CURED = 0.1  # no other edit is looked for
@@ -52,11 +45,13 @@ class Search:
         if waiting := self._differences():
             self.tab.call("readRules", self.tab.sources())
         while waiting and not self._out_of_time():
-            place = self._place(difference := waiting.pop(0))
-            if (state := (place, error(*self._crops(place, self.current.image, self.drawing.design)))) in self.failed:
+            drift = self._drift(difference := waiting.pop(0))
+            place = self._place(difference, drift)
+            before, wanted = self._crop(self.current.image, place), self._crop(self.drawing.design, place, drift)
+            if (state := (place, error(before, wanted))) in self.failed:
                 continue
             self.progress(f"{len(waiting) + 1} differences left; trying edits at y={place.y}")
-            if state[1] and self._cure(difference, place):
+            if state[1] and self._cure(difference, place, before, wanted):
                 waiting = self._differences()
             else:
                 self.failed.add(state)
@@ -83,22 +78,28 @@ class Search:
         self.timed_out = time.monotonic() > self.deadline
         return self.timed_out
 
-    def _place(self, difference: dict[str, Any]) -> Box:
+    def _drift(self, difference: dict[str, Any]) -> int:
+        """How much lower the design has a place, because of shifts above it that no edit has explained."""
+        above = [each for each in self.current.differences if each["box"][1] < difference["box"][1]]
+        if not any("by" in each and each["by"][1] for each in above):
+            return 0
+        return _offset(difference)[1] - int(difference.get("by", (0, 0))[1])
+
+    def _place(self, difference: dict[str, Any], drift: int = 0) -> Box:
         """A difference's box in both pictures, with a margin. Its sides are even, to be whole pixels at 1.5x."""
-        boxes = [Box(*difference[name]).times(1 / self.tab.scale).corners for name in ("box", "otherBox")]
+        both = Box(*difference["box"]), Box(*difference["otherBox"]).moved(0, -drift)
+        boxes = [box.times(1 / self.tab.scale).corners for box in both]
         lefts, tops, rights, bottoms = zip(*boxes, strict=True)
         left, top = (max(0, min(sides) - 8) // 2 * 2 for sides in (lefts, tops))
         right, bottom = min(max(rights) + 8, self.tab.width), min(max(bottoms) + 8, top + 1200)
         return Box(left, top, max(2, (right - left) // 2 * 2), max(2, (bottom - top) // 2 * 2))
 
-    def _crops(self, place: Box, one: Image.Image, other: Image.Image) -> tuple[Image.Image, Image.Image]:
-        corners = place.times(self.tab.scale).corners
-        return one.crop(corners), other.crop(corners)
+    def _crop(self, image: Image.Image, place: Box, drift: int = 0) -> Image.Image:
+        return image.crop(place.times(self.tab.scale).moved(0, drift).corners)
 
-    def _cure(self, difference: dict[str, Any], place: Box) -> bool:
+    def _cure(self, difference: dict[str, Any], place: Box, before: Image.Image, wanted: Image.Image) -> bool:
         """Puts in place the best edit that makes nothing else worse, if there is one."""
-        before, wanted = self._crops(place, self.current.image, self.drawing.design)
-        error_before, partial = error(before, wanted), []
+        error_before, part_cures = error(before, wanted), []
         self.drawing.note_landmarks(self.current.png, self.current.image)
         may_be_noise = not self.current.differences and not self.current.is_exact
         self.tab.call("propose", place, difference["kind"], len(self.failed) < 2 and not may_be_noise)
@@ -117,10 +118,10 @@ class Search:
                 elif rank < _ADDED and gain > (0.3 if rank < _WRITTEN else _ONE_GAP):
                     moves.append((declaration, _values(proposal)[proposal["start"]]))
                 elif share <= (_PROVEN if rank < _ADDED else _CURED) and left < 0.9:
-                    partial.append((left + rank / 10, declaration, value))
+                    part_cures.append((left + rank / 10, declaration, value))
             if any(self._accept(*move) for move in moves[:2]):
                 return True
-        return any(self._accept(declaration, value) for _, declaration, value in sorted(partial)[:2])
+        return any(self._accept(declaration, value) for _, declaration, value in sorted(part_cures)[:2])
 
     def _drawer(self, declaration: int, place: Box, wanted: Image.Image) -> Draw:
         @cache
@@ -146,20 +147,27 @@ class Search:
         return True
 
     def _is_spoiled(self, difference: dict[str, Any], after: Screenshot) -> bool:
-        """Whether a difference is much worse than before, wherever a defect above it has put it."""
-        box, (x, y, *_) = Box(*difference["box"]), difference["otherBox"]
-        wanted = self.drawing.design.crop(box._replace(x=x, y=y).corners)
-        was, now = (error(each.image.crop(box.corners), wanted) for each in (self.current, after))
-        return now > 2 * was
+        """Whether a difference is much worse than before. One that was there already may have moved with the edit."""
+        if difference["kind"] == "font":  # which stands for the whole page, and hides all else
+            return all(each["kind"] != "font" for each in self.current.differences)
+        box = Box(*difference["box"])
+        target = box.moved(*_offset(difference))
+        wanted = self.drawing.design.crop(target.corners)
+        offsets = [_offset(each) for each in self.current.differences if target.overlap(Box(*each["otherBox"]))]
+        earlier = [box, *(target.moved(-right, -down) for right, down in offsets)]
+        was = max(error(self.current.image.crop(each.corners), wanted) for each in earlier)
+        return error(after.image.crop(box.corners), wanted) > 2 * was
 
     def _keep_proven(self) -> list[Edit]:
-        """Takes back the edits that are not proven."""
+        """Takes back the edits that are not proven, and proves the rest again, since they may have leaned on those."""
         edits = [edit for each in self.values.items() if (edit := self._proven(*each))]
-        if unproven := self.values.keys() - {edit.declaration for edit in edits}:
-            for declaration in unproven:
-                self.tab.call("setValue", declaration, None)
-            self.current = self.drawing.screenshot() if edits else self.first
-        return sorted(edits, key=lambda edit: edit.difference["box"].y)
+        if len(edits) == len(self.values):
+            return sorted(edits, key=lambda edit: edit.difference["box"].y)
+        for declaration in self.values.keys() - {edit.declaration for edit in edits}:
+            self.tab.call("setValue", declaration, None)
+        self.values = {edit.declaration: edit.value for edit in edits}
+        self.current = self.drawing.screenshot() if edits else self.first
+        return self._keep_proven()
 
     def _proven(self, declaration: int, value: str) -> Edit | None:
         """Draws the page with every edit but this one, which must cure the first place that it changes.
@@ -171,8 +179,9 @@ class Search:
         if not (difference := self._first_unequal(without, self.current.image, True)):
             return None
         place = self._place(difference)
-        before, after = self._crops(place, without, self.current.image)
-        wanted = self.drawing.design.crop(place.times(self.tab.scale).corners)
+        before, after = self._crop(without, place), self._crop(self.current.image, place)
+        drifts = {0, *(_offset(each)[1] for each in self.current.differences)}
+        wanted = min((self._crop(self.drawing.design, place, drift) for drift in drifts), key=partial(error, after))
         # Chromium now and then draws a few pixels differently, which must not cost a fitting page its edit.
         is_certain = declaration in self.helped and not self.current.differences
         if not is_certain and share_left(before, after, wanted) > _PROVEN:
@@ -183,6 +192,12 @@ class Search:
             if is_beside or declaration not in self.helped:
                 return None
         return Edit(declaration, value, difference)
+
+
+def _offset(difference: dict[str, Any]) -> tuple[int, int]:
+    """From its place in the page to its place in the design."""
+    (x, y, *_), (other_x, other_y, *_) = difference["box"], difference["otherBox"]
+    return other_x - x, other_y - y
 
 
 def _count(screenshot: Screenshot) -> int:

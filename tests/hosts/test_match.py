@@ -122,6 +122,15 @@ def test_other_content_is_listed_with_its_region_and_gets_no_edit(browser, shop)
     assert Image.open(shop / "qa/match-side-by-side.png").width > 2 * 768
 
 
+def test_edits_are_found_above_and_below_content_that_differs(shop):
+    replace(shop, SITE, "3rem 32px", "1rem 32px")
+    replace(shop, HTML, "and its stand.", "its stand, and a can to water it with.")  # which takes one more line
+    replace(shop, HTML, "Balcony", "Balconies, roofs")
+    replace(shop, HTML, "footer { padding: 16px 32px;", "footer { padding: 16px 48px;")
+    edits = match_json(shop, HTML, "design.png")["edits"]
+    assert [(each["selector"], each["to"]) for each in edits] == [(".hero", "3rem 32px"), ("footer", "16px 32px")]
+
+
 def test_a_right_page_on_a_server_matches_a_jpeg_whatever_its_window_and_animations(browser, shop):
     replace(shop, SITE, "padding: 3rem 32px;", "padding: 3rem 32px; min-height: 50vh; align-content: center;")
     replace(shop, HTML, "</footer>", '<p style="height: 5000px"></p><img src="design.png" width="384"></footer>')
@@ -138,6 +147,18 @@ def test_a_right_page_on_a_server_matches_a_jpeg_whatever_its_window_and_animati
         server.shutdown()
     assert right["ok"] and right["drawn"]["height"] == 900, right
     assert "HTTP 404" in absent["error"]
+
+
+def test_what_a_jpeg_does_to_a_thin_line_is_no_difference_but_a_word_and_the_pages_length_are(browser, shop):
+    replace(shop, SITE, ".button {", ".line { border-top: 1px solid #0d6efd; height: 32px; margin: 0 40px }\n.button {")
+    replace(shop, HTML, "</header>", "</header>" + '<p class="line"></p>' * 16)  # at every height in a JPEG's blocks
+    draw(browser, shop)
+    Image.open(shop / "design.png").convert("RGB").save(shop / "design.jpg", quality=80)
+    replace(shop, HTML, "$89", "$30")
+    result = match_json(shop, HTML, "design.jpg")
+    assert not result["edits"] and [each["selector"] for each in result["differences"]] == ["#dearest"], result
+    replace(shop, HTML, "</footer>", "</footer><h1>More than the design has</h1>")
+    assert "cutOff" in [each["kind"] for each in match_json(shop, HTML, "design.jpg", timeout=0)["differences"]]
 
 
 def test_text_is_drawn_unhinted_for_a_design_that_has_it_so(browser, shop):
