@@ -22,6 +22,8 @@ from dsh_patcher.refusal import Refusal
 _HERE = Path(__file__).parent
 _PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "microsoft-edge")
 _LOAD_TIMEOUT_MS = 20_000
+# After a partial repaint a curve is smoothed a little differently, which would look like the work of an edit.
+_REPAINT_WHOLE_TILES = "--disable-partial-raster"
 # A capture resizes the window for a moment, at which the page's scripts might fold a menu for good.
 _HIDE_RESIZES = "addEventListener('resize', (event) => event.isTrusted && event.stopImmediatePropagation(), true)"
 
@@ -34,7 +36,7 @@ def open_browser() -> Iterator[Browser]:
     with sync_playwright() as playwright:
         for choice in [*choices, {"channel": "chrome"}, {"channel": "msedge"}, {}]:
             try:
-                browser = playwright.chromium.launch(**choice)
+                browser = playwright.chromium.launch(args=[_REPAINT_WHOLE_TILES], **choice)
             except Error as error:
                 errors.append(error.message.splitlines()[0])
                 continue

@@ -182,7 +182,7 @@ class Search:
         before, after = self._crop(without, place), self._crop(self.current.image, place)
         drifts = {0, *(_offset(each)[1] for each in self.current.differences)}
         wanted = min((self._crop(self.drawing.design, place, drift) for drift in drifts), key=partial(error, after))
-        # Chromium now and then draws a few pixels differently, which must not cost a fitting page its edit.
+        # Noise in the design can hide how much an edit did, which must not cost a fitting page its edit.
         is_certain = declaration in self.helped and not self.current.differences
         if not is_certain and share_left(before, after, wanted) > _PROVEN:
             return None

@@ -79,5 +79,5 @@ def dsh(booted):
 def browser():
     if not shutil.which("chromium") and not os.environ.get("CI"):
         pytest.skip("chromium is not on PATH")
-    with pages.open_chromium() as chromium:
+    with pages.open_chromium("--disable-partial-raster") as chromium:  # so that a page always has the same pixels
         yield chromium

@@ -9,8 +9,8 @@ OFFLINE = "--disable-background-networking --disable-component-update --disable-
 
 
 @contextmanager
-def open_chromium():
+def open_chromium(*flags):
     chromium = shutil.which("chromium")
     assert chromium, "chromium is not on PATH"
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE.split())
+        yield playwright.chromium.launch(executable_path=chromium, args=[*OFFLINE.split(), *flags])
