@@ -34,7 +34,8 @@ def set_up():
 def python_arguments(args):
     if args[:1] in (["demo"], ["benchmark"]):
         return ["-X", "utf8", "-m", f"tests.{args[0]}", *args[1:]]
-    return ["-m", "pytest", "-n", "auto", "--dist", "loadgroup", *args]
+    workers = (os.cpu_count() or 1) + 1  # one more than the cores, since many tests wait for DSH
+    return ["-m", "pytest", "-n", str(workers), "--dist", "loadgroup", *args]
 
 
 if __name__ == "__main__":
