@@ -16,6 +16,6 @@ async function load(url) {
 const design = load('/design')
 
 export async function compareScreenshot() {
-  const { verdict, scale, approximate, differences } = compare(await load('/screenshot'), await design)
-  return JSON.stringify({ verdict, scale, approximate, differences })
+  const { verdict, scale, likeness, approximate, differences } = compare(await load('/screenshot'), await design)
+  return JSON.stringify({ verdict, scale, likeness, approximate, differences })
 }

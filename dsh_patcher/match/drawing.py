@@ -19,6 +19,7 @@ class Screenshot:
     image: Image.Image
     like_design: Image.Image  # the same, compressed as the design was
     is_aligned: bool
+    likeness: float  # the share of its words that the design has, at this size
     is_exact: bool  # whether a right page has the design's very pixels
     differences: list[dict[str, Any]]  # from the top down, in the pictures' own pixels
 
@@ -50,12 +51,13 @@ class Drawing:
         if self.jpeg_settings:
             like_design = compressed(image.crop((0, 0, *self.design.size)), self.jpeg_settings)
         if image.size == self.design.size and like_design.tobytes() == self.design.tobytes():
-            return Screenshot(png, image, like_design, True, True, [])
+            return Screenshot(png, image, like_design, True, 1, True, [])
         comparison = self.measurer.compare(png)
         is_aligned = comparison["verdict"] != "unaligned" and abs(comparison["scale"] - 1) < 0.01
         real = [each for each in comparison["differences"] if not self._is_compression(each, image, like_design)]
         differences = sorted(real, key=lambda each: each["box"][1])
-        return Screenshot(png, image, like_design, is_aligned, not comparison["approximate"], differences)
+        is_exact = not comparison["approximate"]
+        return Screenshot(png, image, like_design, is_aligned, comparison["likeness"], is_exact, differences)
 
     def _is_compression(self, difference: dict[str, Any], image: Image.Image, like_design: Image.Image) -> bool:
         """Whether the design's compression alone makes a difference, as when it drains a thin line's colour."""

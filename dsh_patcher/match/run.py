@@ -15,6 +15,9 @@ from dsh_patcher.match.search import Search
 from dsh_patcher.refusal import Refusal
 
 _DRAWING_SECONDS = 120  # allowed before and after the search
+# Shares of the page's words that the design has. Photos grow with the window, so a wrong width can line up too.
+_SURELY_RIGHT_WIDTH = 0.5
+_CLEARLY_MORE = 0.1
 
 
 @dataclass
@@ -37,14 +40,22 @@ class Run:
             raise Refusal(f"{self.url} could not be drawn ({cause}). Check that it opens in a browser.") from None
 
     def _draw(self, browser: Browser, design: Image.Image) -> tuple[Drawing, Screenshot]:
+        """Draws the page at each likely width, and takes the one at which the design has most of its words."""
         measurer = Measurer(browser, self.design.read_bytes())
+        best: tuple[Drawing, Screenshot] | None = None
         for width in [self.width] if self.width else likely_widths(design.width):
             self.progress(f"drawing the page at {width} px")
             tab = Tab(browser, self.url, width, self.height or USUAL_HEIGHT, design.width / width)
             drawing = Drawing(tab, design, jpeg_settings(self.design), measurer)
-            if (first := drawing.first_screenshot(self.height)).is_aligned:
+            first = drawing.first_screenshot(self.height)
+            if first.is_aligned and first.likeness >= _SURELY_RIGHT_WIDTH:
                 return drawing, first
-            tab.page.close()
+            if first.is_aligned and (not best or first.likeness > best[1].likeness + _CLEARLY_MORE):
+                best = drawing, first
+            else:
+                tab.page.close()
+        if best:
+            return best
         raise Refusal(f"{self.design} does not line up with {self.url}. Check that it shows this page, or its --width.")
 
     def _search(self, drawing: Drawing, first: Screenshot) -> dict[str, Any]:

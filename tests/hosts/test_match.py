@@ -21,8 +21,8 @@ SHOP = ROOT / "tests/fixtures/shop"
 SITE, BASE, HTML = "css/site.css", "css/base.css", "index.html"
 
 
-def draw(browser, folder, name="design.png", height=400, scale=1):
-    tab = open_page(browser, folder / HTML, 768, height, scale)
+def draw(browser, folder, name="design.png", height=400, scale=1, width=768):
+    tab = open_page(browser, folder / HTML, width, height, scale)
     tab.screenshot(path=folder / name, full_page=True)
     tab.close()
 
@@ -88,6 +88,14 @@ def test_attributes_style_elements_nested_rules_and_missing_declarations_at_2x(b
     apply_edits(shop, result["edits"])
     draw(browser, shop, "after.png", scale=2)
     assert Image.open(shop / "after.png").tobytes() == Image.open(shop / "design.png").tobytes()
+
+
+def test_a_likelier_width_that_merely_lines_up_is_passed_over(browser, shop):
+    draw(browser, shop, width=1440, scale=1.5)  # which could also be 1080 px at 2x
+    replace(shop, SITE, "3rem 32px", "2rem 32px")
+    replace(shop, SITE, "font-size: 20px", "font-size: 18px")
+    result = match_json(shop, HTML, "design.png")
+    assert result["drawn"]["width"] == 1440 and [each["to"] for each in result["edits"]] == ["3rem 32px", "20px"]
 
 
 def test_two_defects_that_move_one_centred_block_each_get_their_own_edit(browser, shop):

@@ -50,7 +50,7 @@ interface EvidenceImage {
 }
 
 /** `scale` is between the pixels that were measured, which for a scaled paste are finer than `sizes`. */
-interface StoredComparison extends Omit<Comparison, 'landmarks'> {
+interface StoredComparison extends Omit<Comparison, 'landmarks' | 'likeness'> {
   /** The most important ones. */
   differences: StoredDifference[]
   /** How many were found, with those that are not listed. */

@@ -69,6 +69,8 @@ interface Comparison {
   differences: Difference[]
   /** Content found in both pictures, for `correspondingBox`. Too long to store with a call. */
   landmarks: Place[]
+  /** The share of the words that were found in both pictures, or 1 if most rows are equal. */
+  likeness: number
 }
 
 interface MainColour {

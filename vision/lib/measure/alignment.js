@@ -23,8 +23,8 @@ function likelyScales(sizes) {
 
 /** @param {Raster[]} rasters @param {number[]} equalRows at the top and at the bottom */
 export function bestAlignment(rasters, equalRows) {
-  /** @type {{alignment?: Alignment, share: number}} */
-  let best = { share: -1 }
+  /** @type {(Alignment & {share: number}) | undefined} */
+  let best
   for (const scale of likelyScales(rasters)) {
     const factors = rasters[0].width > rasters[1].width ? [scale, 1] : [1, scale]
     const [first, second] = rasters.map((raster, side) => planeOf(raster, factors[side], equalRows))
@@ -32,10 +32,10 @@ export function bestAlignment(rasters, equalRows) {
     const alignment = { first, second, marks, matches: matchMarks(first, second, marks), ends: endsOf(first, second) }
     // Words decide between scales, since photos also grow with the window.
     const share = foundShare(alignment, ({ isWord }) => Boolean(isWord))
-    if (share > best.share && (share >= ALIGNED || isOnePage(alignment))) best = { alignment, share }
+    if (share > (best?.share ?? -1) && (share >= ALIGNED || isOnePage(alignment))) best = { ...alignment, share }
     if (share >= WELL_ALIGNED) break
   }
-  return best.alignment
+  return best
 }
 
 /** @param {Plane} first @param {Plane} second @returns the equal rows at the top and at the bottom, as matches */

@@ -6,7 +6,7 @@ import { distance, heldInside, moved, overlap, scaled, whole } from './boxes.js'
 import { colourBehind, differInAlpha, transparentPart } from './causes.js'
 import { coloursIn, hex, palette } from './colours.js'
 import { listDifferences, regionAt } from './list.js'
-import { equalEnds, flattened, rasterOf } from './rasters.js'
+import { equalEnds, flattened, isMostlyEqual, rasterOf } from './rasters.js'
 
 /** Callers shrink larger pictures first, to bound the memory that a comparison takes. */
 export const MAX_PIXELS = 54_000_000
@@ -16,10 +16,10 @@ const WHITE = [255, 255, 255]
 /** @param {Bitmap} one @param {Bitmap} other @param {MeasureOptions} [options] @returns {Comparison} */
 export function compare(one, other, { region = whole(one), background = WHITE } = {}) {
   const sizes = [one, other].map(({ width, height }) => ({ width, height }))
-  const nothing = { sizes, scale: 1, approximate: false, differences: [], landmarks: [] }
+  const nothing = { sizes, scale: 1, approximate: false, differences: [], landmarks: [], likeness: 0 }
   const given = [rasterOf(one), rasterOf(other)]
   const ends = equalEnds(given[0], given[1])
-  if (!ends) return { ...nothing, verdict: 'identical' }
+  if (!ends) return { ...nothing, verdict: 'identical', likeness: 1 }
 
   const clear = given.map((raster) => transparentPart(raster, ends))
   // A transparent picture is laid on the solid one's background, so that they differ in nothing else.
@@ -58,7 +58,9 @@ export function compare(one, other, { region = whole(one), background = WHITE } 
   }))
   const landmarks = [...alignment.matches, ...alignment.ends].map(placeOf)
   const verdict = differences.length > 0 ? 'different' : 'same'
-  return { verdict, sizes, scale: factors[1] / factors[0], approximate: !view.isExact, differences, landmarks }
+  const likeness = isMostlyEqual(view.first) ? 1 : Math.min(alignment.share, 1)
+  const scale = factors[1] / factors[0]
+  return { verdict, sizes, scale, approximate: !view.isExact, differences, landmarks, likeness }
 }
 
 /**

@@ -34,7 +34,7 @@ export const sizeText = ({ width, height }) => `${width}x${height}`
 const corner = ([x, y]) => `x=${x}, y=${y}`
 
 /**
- * @param {Omit<Comparison, 'landmarks'> & {total?: number}} comparison `total` counts the differences, if the list was cut
+ * @param {Omit<Comparison, 'landmarks' | 'likeness'> & {total?: number}} comparison `total` counts the differences, if the list was cut
  * @param {Box} [region] the one that it was limited to
  */
 export function comparisonText(
