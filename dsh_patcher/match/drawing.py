@@ -19,7 +19,7 @@ class Screenshot:
     image: Image.Image
     like_design: Image.Image  # the same, compressed as the design was
     is_aligned: bool
-    likeness: float  # the share of its words that the design has, at this size
+    likeness: float  # the share of its words that the design has at this size; -1 if the two do not line up
     is_exact: bool  # whether a right page has the design's very pixels
     differences: list[dict[str, Any]]  # from the top down, in the pictures' own pixels
 
@@ -56,8 +56,11 @@ class Drawing:
         is_aligned = comparison["verdict"] != "unaligned" and abs(comparison["scale"] - 1) < 0.01
         real = [each for each in comparison["differences"] if not self._is_compression(each, image, like_design)]
         differences = sorted(real, key=lambda each: each["box"][1])
-        is_exact = not comparison["approximate"]
-        return Screenshot(png, image, like_design, is_aligned, comparison["likeness"], is_exact, differences)
+        if not is_aligned:  # all text may be of another size, which one edit can mend
+            differences = [{"kind": "font", "box": (0, 0, *image.size), "otherBox": (0, 0, *self.design.size)}]
+        is_exact = is_aligned and not comparison["approximate"]
+        likeness = comparison["likeness"] if is_aligned else -1
+        return Screenshot(png, image, like_design, is_aligned, likeness, is_exact, differences)
 
     def _is_compression(self, difference: dict[str, Any], image: Image.Image, like_design: Image.Image) -> bool:
         """Whether the design's compression alone makes a difference, as when it drains a thin line's colour."""

@@ -17,7 +17,7 @@ from dsh_patcher.refusal import Refusal
 _DRAWING_SECONDS = 120  # allowed before and after the search
 # Shares of the page's words that the design has. Photos grow with the window, so a wrong width can line up too.
 _SURELY_RIGHT_WIDTH = 0.5
-_CLEARLY_MORE = 0.1
+_ABOUT_AS_MANY = 0.1
 
 
 @dataclass
@@ -40,27 +40,30 @@ class Run:
             raise Refusal(f"{self.url} could not be drawn ({cause}). Check that it opens in a browser.") from None
 
     def _draw(self, browser: Browser, design: Image.Image) -> tuple[Drawing, Screenshot]:
-        """Draws the page at each likely width, and takes the one at which the design has most of its words."""
+        """Draws the page at each likely width, and takes the first at which the design has the most of its words."""
         measurer = Measurer(browser, self.design.read_bytes())
-        best: tuple[Drawing, Screenshot] | None = None
+        drawn: list[tuple[Drawing, Screenshot]] = []
         for width in [self.width] if self.width else likely_widths(design.width):
             self.progress(f"drawing the page at {width} px")
             tab = Tab(browser, self.url, width, self.height or USUAL_HEIGHT, design.width / width)
             drawing = Drawing(tab, design, jpeg_settings(self.design), measurer)
-            first = drawing.first_screenshot(self.height)
-            if first.is_aligned and first.likeness >= _SURELY_RIGHT_WIDTH:
-                return drawing, first
-            if first.is_aligned and (not best or first.likeness > best[1].likeness + _CLEARLY_MORE):
-                best = drawing, first
-            else:
-                tab.page.close()
-        if best:
-            return best
-        raise Refusal(f"{self.design} does not line up with {self.url}. Check that it shows this page, or its --width.")
+            drawn.append((drawing, first := drawing.first_screenshot(self.height)))
+            if first.likeness >= _SURELY_RIGHT_WIDTH:
+                break
+        most = max(first.likeness for _, first in drawn)
+        best = next(each for each in drawn if each[1].likeness >= most - _ABOUT_AS_MANY)
+        for other in drawn:
+            if other is not best:
+                other[0].tab.page.close()
+        return best
 
     def _search(self, drawing: Drawing, first: Screenshot) -> dict[str, Any]:
         tab, search = drawing.tab, Search(drawing, first, self.timeout, self.progress)
         edits = search.run()
+        if not search.current.is_aligned:
+            raise Refusal(
+                f"{self.design} does not line up with {self.url}. Check that it shows this page, or its --width."
+            )
         found = [edit.difference for edit in edits] + search.current.differences
         elements = [drawing.element_at(each) for each in found]
         for edit in edits:

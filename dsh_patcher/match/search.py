@@ -1,5 +1,6 @@
 """Works down the page, drawing edits for each difference, and keeps those that the pixels prove."""
 
+import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ _PROVEN = 0.35  # it is offered, judged with the other edits in place
 _PROGRESS = 0.75  # values near it are tried
 _STRAY_ATTRIBUTE, _WRITTEN, _ADDED = 0, 1, 3  # as RANK in page/variations.js
 _ONE_GAP = 1.1  # mending a gap gains more than this, and fitting one landmark by chance gains less
+_WHOLE_PAGE = math.inf  # the count of differences when the font differs throughout
 _PAGE_WIDE_KINDS = ("background", "scrollbar", "cutOff", "extra")
 
 Draw = Callable[[str], Image.Image]  # captures the place of a difference, with a declaration at this value
@@ -36,7 +38,7 @@ class Search:
         self.first = self.current = first
         self.values: dict[int, str] = {}  # of the declarations that are edited
         self.visited = [self.values]  # so that edits cannot undo each other for ever
-        self.helped: set[int] = set()  # declarations whose edit left the page with fewer differences
+        self.helped: dict[int, float] = {}  # how many differences a declaration's edit removed, if any
         self.failed: set[tuple[Box, float]] = set()  # a place is tried again only once its pixels have changed
         self.deadline, self.timed_out = time.monotonic() + seconds, False
 
@@ -141,7 +143,7 @@ class Search:
             return False
         self.tab.call("setValue", declaration, value)
         if _count(after) < _count(self.current):
-            self.helped.add(declaration)
+            self.helped[declaration] = _count(self.current) - _count(after)
         self.visited.append(values)
         self.values, self.current = values, after
         return True
@@ -186,7 +188,8 @@ class Search:
         is_certain = declaration in self.helped and not self.current.differences
         if not is_certain and share_left(before, after, wanted) > _PROVEN:
             return None
-        if left := [self._place(each) for each in self.current.differences if each["kind"] not in _PAGE_WIDE_KINDS]:
+        left = [self._place(each) for each in self.current.differences if each["kind"] not in _PAGE_WIDE_KINDS]
+        if left and self.helped.get(declaration) != _WHOLE_PAGE:  # an edit of all text is beside every difference
             gaps = [Box(*gap) for gap in self.tab.call("changedGaps", declaration, place)]
             is_beside = any(place.overlap(each) > 0.3 or any(map(each.overlap, gaps)) for each in left)
             if is_beside or declaration not in self.helped:
@@ -200,7 +203,9 @@ def _offset(difference: dict[str, Any]) -> tuple[int, int]:
     return other_x - x, other_y - y
 
 
-def _count(screenshot: Screenshot) -> int:
+def _count(screenshot: Screenshot) -> float:
+    if any(each["kind"] == "font" for each in screenshot.differences):
+        return _WHOLE_PAGE
     return sum(1 + len(each.get("repeats", ())) for each in screenshot.differences)
 
 

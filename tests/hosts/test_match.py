@@ -139,6 +139,22 @@ def test_edits_are_found_above_and_below_content_that_differs(shop):
     assert [(each["selector"], each["to"]) for each in edits] == [(".hero", "3rem 32px"), ("footer", "16px 32px")]
 
 
+@pytest.mark.parametrize("size", [14, 18])
+def test_a_font_size_that_looks_like_another_font_or_page_is_mended_though_a_word_differs(shop, size):
+    replace(shop, BASE, "font:15px", f"font:{size}px")
+    replace(shop, HTML, "Fernway is", "Harbour is")
+    result = match_json(shop, HTML, "design.png")
+    assert [each["to"] for each in result["edits"]] == ["15px/1.5 sans-serif"], result
+    assert [each["selector"] for each in result["differences"]] == ["footer"]
+
+
+def test_of_weights_that_draw_alike_the_usual_one_is_offered(shop):
+    replace(shop, SITE, "font-weight: 700", "font-weight: 400")
+    replace(shop, SITE, ".button {", ".button { font-weight: 700;")
+    edits = match_json(shop, HTML, "design.png")["edits"]
+    assert {(each["selector"], each["to"]) for each in edits} == {(".card .price", "700"), (".button", "400")}
+
+
 def test_a_right_page_on_a_server_matches_a_jpeg_whatever_its_window_and_animations(browser, shop):
     replace(shop, SITE, "padding: 3rem 32px;", "padding: 3rem 32px; min-height: 50vh; align-content: center;")
     replace(shop, HTML, "</footer>", '<p style="height: 5000px"></p><img src="design.png" width="384"></footer>')

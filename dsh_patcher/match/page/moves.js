@@ -15,8 +15,13 @@ function landmarksNear(rect) {
   return landmarks.filter((each) => nearest.has(each))
 }
 
-/** Breaks ties, for the number that a person would sooner write. */
-const oddness = (/** @type {number} */ number) => (String(number).length + (number < 0 ? 10 : 0)) / 1000
+const USUAL_WEIGHTS = [400, 700] // a font that has only these draws 500 and 600 just like them
+
+/** @param {number} number @returns a tie-breaker, lower for a number that a person would sooner write */
+function oddness(number) {
+  if (USUAL_WEIGHTS.includes(number)) return 0
+  return (String(number).length + (number < 0 ? 10 : 0)) / 1000
+}
 
 /**
  * The edits whose layout fits the design best. A group is laid out only if the ones before it leave a misfit.
