@@ -107,7 +107,7 @@ class Search:
         self.tab.call("propose", place, difference["kind"], len(self.failed) < 2 and not may_be_noise)
         while not self._out_of_time() and (proposals := self.tab.call("nextProposals")) is not None:
             moves = []  # these mend the layout, though a second defect keeps this place from fitting
-            for proposal in proposals:
+            for proposal in self._with_ties_drawn(proposals):
                 draw = self._drawer(declaration := proposal["declaration"], place, wanted)
                 value = (_solve_colour if "rgb" in proposal else _descend)(proposal, draw, before, wanted)
                 share, left = share_left(before, draw(value), wanted), error(draw(value), wanted) / error_before
@@ -124,6 +124,19 @@ class Search:
             if any(self._accept(*move) for move in moves[:2]):
                 return True
         return any(self._accept(declaration, value) for _, declaration, value in sorted(part_cures)[:2])
+
+    def _with_ties_drawn(self, proposals: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        """A border moves things just as padding does. If the two lead, the whole page's pixels put them in order."""
+        tied = [each for each in proposals if "gain" in each and abs(each["gain"] - proposals[0]["gain"]) < 0.01]
+        if len({each["property"].startswith("border") for each in tied}) < 2:
+            return proposals
+
+        def page_error(proposal: dict[str, Any]) -> float:
+            with self.tab.trying(proposal["declaration"], _values(proposal)[proposal["start"]]):
+                page = decode(self.drawing.capture())
+            return error(page.crop((0, 0, *self.drawing.design.size)), self.drawing.design)
+
+        return sorted(tied[:3], key=page_error) + [each for each in proposals if each not in tied[:3]]
 
     def _drawer(self, declaration: int, place: Box, wanted: Image.Image) -> Draw:
         @cache

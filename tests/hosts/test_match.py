@@ -155,6 +155,31 @@ def test_of_weights_that_draw_alike_the_usual_one_is_offered(shop):
     assert {(each["selector"], each["to"]) for each in edits} == {(".card .price", "700"), (".button", "400")}
 
 
+@pytest.mark.parametrize(
+    ("right", "wrong", "edit"),
+    [
+        ("border: 1px solid #cbd5e1; padding: 28px", "border: 1px solid #cbd5e1; padding: 24px", "padding: 28px"),
+        ("border-bottom: 1px solid #cbd5e1; padding: 8px", "padding: 8px", "border-bottom: 1px solid #cbd5e1"),
+        ("padding: 0 24px; max-width: 640px", "padding: 0 24px; max-width: 700px", "max-width: 640px"),
+    ],
+)
+def test_of_edits_that_move_things_alike_the_right_one_is_offered(browser, tmp_path, right, wrong, edit):
+    boxes = '<div class="box">Plants for every room<br>Sent each month</div>' * 4
+    style = "body { font: 15px sans-serif } .box { box-sizing: border-box; margin: 16px auto; %s }"
+    (tmp_path / HTML).write_text(f"<!doctype html><style>{style % right}</style>{boxes}")
+    draw(browser, tmp_path)
+    replace(tmp_path, HTML, right, wrong)
+    edits = match_json(tmp_path, HTML, "design.png")["edits"]
+    assert [f"{each['property']}: {each['to']}" for each in edits] == [edit]
+
+
+def test_an_edit_that_is_nearly_right_is_mended_and_not_made_up_for(browser, shop):
+    replace(shop, HTML, "</style>", ".card p { font-size: 17px; line-height: 1.6 }</style>")
+    draw(browser, shop)
+    replace(shop, HTML, "line-height: 1.6", "line-height: 1.3")  # 1.625 fits the first lines as well
+    assert [each["to"] for each in match_json(shop, HTML, "design.png")["edits"]] == ["1.6"]
+
+
 def test_a_right_page_on_a_server_matches_a_jpeg_whatever_its_window_and_animations(browser, shop):
     replace(shop, SITE, "padding: 3rem 32px;", "padding: 3rem 32px; min-height: 50vh; align-content: center;")
     replace(shop, HTML, "</footer>", '<p style="height: 5000px"></p><img src="design.png" width="384"></footer>')

@@ -23,6 +23,12 @@ function oddness(number) {
   return (String(number).length + (number < 0 ? 10 : 0)) / 1000
 }
 
+/** @param {Variation} variation @param {number} index @returns a tie-breaker, lower for a change that is a smaller share */
+function boldness({ numbers, start }, index) {
+  const [from, to] = [numbers[start], numbers[index]]
+  return Math.abs(to - from) / (Math.abs(to) + Math.abs(from) || 1) / 200
+}
+
 /**
  * The edits whose layout fits the design best. A group is laid out only if the ones before it leave a misfit.
  * @param {(() => Variation[])[]} groups
@@ -65,7 +71,7 @@ export function bestMoves(groups, rect) {
     const laidOut = likelyIndexes(variation).map((start) => {
       const value = valueAt(variation, start)
       const left = withValue(variation.declaration, value, () => misfit(near))
-      const penalty = variation.rank / 4 + oddness(variation.numbers[start]) + Math.abs(start - variation.start) / 1e6
+      const penalty = variation.rank / 4 + oddness(variation.numbers[start]) + boldness(variation, start)
       return { ...variation, start, stride: 2, left, penalty, cost: left + penalty }
     })
     return cheapest(laidOut, 2).filter(({ left }) => left < usefulCost)

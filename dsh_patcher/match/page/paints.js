@@ -32,7 +32,8 @@ export function bestPaints(variations, rect, kind) {
     const [before, after] = [read(), withValue(declaration, other, read)]
     const nearest = painted.find((_, i) => before[i] !== after[i])
     if (!nearest) return []
-    const isColour = !!rgb || /color|fill|background/.test(property)
+    const isNewLine = property.startsWith('border') && !declaration.value
+    const isColour = (!!rgb && !isNewLine) || /color|fill|background/.test(property)
     const suits = kind === 'corners' ? property.endsWith('radius') : isColour === COLOUR_KINDS.includes(kind)
     // A computed value is a second way to an edit that its custom property has already tried.
     const cost = elements.indexOf(nearest) + rank + (suits ? 0 : 3) + (rank === RANK.computed ? 3 : 0)

@@ -27,11 +27,15 @@ export function propose(rect, kind, mayAdd) {
   )
   const moves = () => bestMoves([() => first, () => [...later, ...far()], added], rect)
   const paints = [() => bestPaints(declared, rect, kind), () => bestPaints(added(), rect, kind)]
-  if ([...COLOUR_KINDS, 'corners'].includes(kind)) steps = [...paints, moves]
+  if ([...COLOUR_KINDS, 'corners', 'added'].includes(kind)) steps = [...paints, moves]
   else steps = kind === 'shift' ? [moves] : [moves, ...paints]
   // The page's own overrides are few and likely, so the nearest are drawn without ranking.
   const strays = declared.filter(({ declaration, rank }) => rank < RANK.written && declaration.block.url === pageUrl)
-  steps.unshift(() => strays.slice(-4).reverse())
+  // An earlier edit may have been nearly right, which is better mended than made up for by another.
+  const edited = declared
+    .filter(({ declaration, numbers }) => declaration.value !== declaration.written && numbers.length > 1)
+    .map((variation) => ({ ...variation, stride: 2 }))
+  steps.unshift(() => [...edited, ...strays.slice(-4).reverse()])
 }
 
 export function nextProposals() {

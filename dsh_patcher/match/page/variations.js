@@ -9,6 +9,7 @@ const COVERED_ENDING = /(^font|font-size|weight|spacing|width|height|gap|basis)$
 const ADDABLE = `color background-color font-size font-weight line-height letter-spacing width height gap
   margin-top margin-bottom margin-left margin-right padding-top padding-bottom padding-left padding-right
   padding-block padding-inline padding border-radius border border-top border-bottom`.split(/\s+/)
+const NEW_BORDER = '1px solid #808080'
 /** The levels of an --rgb property, a function, a hex colour, a number with its unit, or a keyword. */
 const TOKEN =
   /^\d+, ?\d+, ?\d+$|(?:url|var|rgba?|hsla?|oklch)\((?:[^()]|\(.*?\))*\)|#\w+|(-?\d*\.?\d+)([a-z%]*)|[a-z-]+/gi
@@ -91,9 +92,10 @@ export function ofAdded(elements) {
       return blocks.flatMap((block) => {
         const declaration =
           block.declarations.find((each) => each.property === property) ?? declare(block, property, '', important)
-        return declaration.value
-          ? []
-          : vary({ declaration, property, rank: block.isAttribute ? RANK.addedAttribute : RANK.added }, value, element)
+        if (declaration.value) return []
+        const rank = block.isAttribute ? RANK.addedAttribute : RANK.added
+        // A new border needs its colour first: in grey, no width fits.
+        return vary({ declaration, property, rank }, value, element).filter(({ rgb }) => rgb || value !== NEW_BORDER)
       })
     })
   })
@@ -107,7 +109,7 @@ export function ofAdded(elements) {
 function computedValue(element, property) {
   const value = getComputedStyle(element).getPropertyValue(property)
   if (value === 'normal') return property === 'line-height' ? '1.2' : '0px'
-  return value.startsWith('0px none ') ? '1px solid #808080' : value
+  return value.startsWith('0px none ') ? NEW_BORDER : value
 }
 
 /**
