@@ -209,7 +209,7 @@ class Site:
     def change_word(self, before):
         html = self.html.read_text("utf-8")
         words = [
-            each for each in re.finditer(r"\b[A-Za-z]{4,}\b(?=[^<>]*</)", html) if each.start() > html.index("<body")
+            each for each in re.finditer(r"\b[A-Za-z]{4,}\b(?=[^<>]*</)", html) if each.start() > html.find("<body")
         ]
         while True:
             word, other = self.rng.choice(words), self.rng.choice(["Lamp", "Everything considered", "Harbour"])
