@@ -173,6 +173,16 @@ def test_of_edits_that_move_things_alike_the_right_one_is_offered(browser, tmp_p
     assert [f"{each['property']}: {each['to']}" for each in edits] == [edit]
 
 
+@pytest.mark.parametrize(("right", "wrong"), [("0 14px", "0 22px"), ("16px", "19px")])
+def test_the_text_inside_a_form_control_is_fitted(browser, shop, right, wrong):
+    style = "input { box-sizing: border-box; width: 300px; height: 40px; padding: 0 14px; font-size: 16px; }"
+    replace(shop, HTML, "</style>", f"{style}</style>")
+    replace(shop, HTML, "</header>", '<input value="Your postcode"></header>')
+    draw(browser, shop)
+    replace(shop, HTML, f": {right};", f": {wrong};")
+    assert [each["to"] for each in match_json(shop, HTML, "design.png")["edits"]] == [right]
+
+
 def test_an_edit_that_is_nearly_right_is_mended_and_not_made_up_for(browser, shop):
     replace(shop, HTML, "</style>", ".card p { font-size: 17px; line-height: 1.6 }</style>")
     draw(browser, shop)

@@ -17,14 +17,24 @@ const PARTS = ['', '::before', '::after', '::placeholder']
 export function bestPaints(variations, rect, kind) {
   const elements = elementsNear(rect, 10).filter((element) => nearness(rectOf(element), rect) > -4)
   const inked = elements.filter((each) => each.matches(LEAVES) || landmarks.some(({ owner }) => owner === each))
+  // The text in a form control has no landmarks, so its size and place must be drawn too.
+  const controls = elements.slice(0, 2).filter((each) => each.matches('input, select, textarea'))
+
+  /** @param {string} property @returns the elements on which it would show */
+  function paintedBy(property) {
+    if (/^(font-size|letter|padding)/.test(property)) return controls
+    if (kind === 'shift') return []
+    if (/^(color|fill|font-weight)/.test(property)) return inked
+    return /^(background|border|opacity)/.test(property) ? elements : []
+  }
+
   const paints = variations.flatMap((variation) => {
     const { declaration, property, numbers, rank, rgb } = variation
-    const isInk = /^(color|fill|font-weight)/.test(property)
-    if (rank === RANK.stray || (!isInk && !/^(background|border|opacity)/.test(property))) return []
+    const painted = paintedBy(property)
+    if (rank === RANK.stray || painted.length === 0) return []
     if (kind === 'missing' && /^(color|fill|opacity)/.test(property)) return [] // hiding content is no cure
 
     // A declaration that another overrides changes no element's computed style.
-    const painted = isInk ? inked : elements
     const read = () => painted.map((element) => paintOf(element, property))
     const other = valueAt(variation, numbers.length - 1)
       .replace('<hex>', '#123456')

@@ -28,7 +28,7 @@ export function propose(rect, kind, mayAdd) {
   const moves = () => bestMoves([() => first, () => [...later, ...far()], added], rect)
   const paints = [() => bestPaints(declared, rect, kind), () => bestPaints(added(), rect, kind)]
   if ([...COLOUR_KINDS, 'corners', 'added'].includes(kind)) steps = [...paints, moves]
-  else steps = kind === 'shift' ? [moves] : [moves, ...paints]
+  else steps = kind === 'shift' ? [moves, paints[0]] : [moves, ...paints]
   // The page's own overrides are few and likely, so the nearest are drawn without ranking.
   const strays = declared.filter(({ declaration, rank }) => rank < RANK.written && declaration.block.url === pageUrl)
   // An earlier edit may have been nearly right, which is better mended than made up for by another.
