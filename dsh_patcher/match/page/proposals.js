@@ -31,10 +31,13 @@ export function propose(rect, kind, mayAdd) {
   else steps = kind === 'shift' ? [moves, paints[0]] : [moves, ...paints]
   // The page's own overrides are few and likely, so the nearest are drawn without ranking.
   const strays = declared.filter(({ declaration, rank }) => rank < RANK.written && declaration.block.url === pageUrl)
-  // An earlier edit may have been nearly right, which is better mended than made up for by another.
+  // An earlier edit may be one step out, which is better mended than made up for. More would undo what it cured.
   const edited = declared
     .filter(({ declaration, numbers }) => declaration.value !== declaration.written && numbers.length > 1)
-    .map((variation) => ({ ...variation, stride: 2 }))
+    .map(({ numbers, start, ...variation }) => {
+      const neighbours = numbers.slice(Math.max(0, start - 1), start + 2)
+      return { ...variation, numbers: neighbours, start: neighbours.indexOf(numbers[start]), stride: 1 }
+    })
   steps.unshift(() => [...edited, ...strays.slice(-4).reverse()])
 }
 
