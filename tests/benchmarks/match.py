@@ -31,7 +31,7 @@ OWN_TEMPLATES = {
     "company": ("startbootstrap-small-business", "5.0.6", "dist/index.html"),
     "journal": ("startbootstrap-blog-home", "5.0.9", "dist/index.html"),
 }
-HELD_OUT = ["portfolio", "company", "journal"]  # a page that the method is changed for leaves this list
+HELD_OUT = ["portfolio", "company", "journal"]  # docs/measurements.md says how far that holds
 TUNING = [name for name in templates.TEMPLATES | OWN_TEMPLATES if name not in HELD_OUT]
 TIMEOUT = 45  # the command's default
 FORMS = ["attribute", "class rule", "extra rule", "class rule", "extra class rule"]
