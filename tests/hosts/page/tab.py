@@ -86,7 +86,8 @@ class Tab:
 
     def choose(self, picker, model):
         picker.click()
-        self.menu.get_by_role("option", name=model).click()
+        with self.page.expect_response(re.compile("/pick$")):  # so that the test's next step cannot overtake it
+            self.menu.get_by_role("option", name=model).click()
 
     @contextmanager
     def in_chinese_and_dark(self):
