@@ -1,7 +1,11 @@
 """The page after a restart, on a DSH that lacks a part, and after an uninstall."""
 
 import re
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
+import httpx
 import pytest
 from playwright.sync_api import expect
 
@@ -54,6 +58,21 @@ def test_the_picker_evidence_and_thumbnails_recover_from_a_restart_by_themselves
         expect(section(listed, "Answer")).to_have_text(VISION_ANSWER)
         expect(tab.evidence).not_to_contain_text("not answering")
         tab.errors.clear()  # the browser logs each refused connection
+
+
+def test_the_first_answer_of_a_booting_dsh_already_has_every_provider(dsh):
+    def first_answer():
+        deadline = time.monotonic() + 60
+        while time.monotonic() < deadline:
+            with suppress(httpx.HTTPError, ValueError, KeyError):
+                return post(dsh, "/routes", {}, http).json()["result"]["value"]
+
+    with httpx.Client(trust_env=False, cookies=dsh.client.http.cookies, timeout=60) as http:
+        dsh.dsh.stop()
+        with ThreadPoolExecutor() as pool:
+            answer = pool.submit(first_answer)
+            dsh.boot(dsh.command(dsh.client.port))
+    assert "bailian" in [provider["id"] for provider in answer.result()["providers"]]
 
 
 def test_after_a_revert_the_picker_says_that_paste_is_off_and_its_command_turns_it_on(browser, dsh):

@@ -1,6 +1,7 @@
 // Serves the page's modules, and answers its calls on two channels of DSH's connection, behind DSH's own checks.
 
 import { readdirSync, readFileSync } from 'node:fs'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { messageOf } from '../host/failure.js'
 import { defaultChat } from '../host/route.js'
 import { testLook } from '../model/test-look.js'
@@ -9,6 +10,7 @@ import { listLooks, readLookImage } from './looks.js'
 import { imageRoutes, pick, pickerStatus } from './routes.js'
 
 const ID = 'dsh-patcher-vision'
+const BOOT_TIMEOUT_MS = 15_000 // another plugin may never finish starting
 const LIB = new URL('../', import.meta.url)
 const PATHS = [...readdirSync(new URL('page/browser', LIB)).map((name) => `page/browser/${name}`), 'host/formats.js']
 // Read at load, because an upgrade removes this build's folder while DSH still runs it.
@@ -20,12 +22,15 @@ const FILES = PATHS.map((path) => ({ path, content: readFileSync(new URL(path, L
  * @param {CheckPaste} checkPaste
  */
 export function servePage(ctx, checkPaste) {
+  const booted = endOfBoot(ctx)
   const picker = channel({
     chosen: ({ chat }) => pickerStatus(ctx, chat, checkPaste),
     routes: () => imageRoutes(ctx),
     pick: (route) => pick(ctx, route),
     test: ({ chat }, signal) => testLook(ctx, { chat: chat ?? defaultChat(ctx), signal }),
   })
+  /** @type {typeof picker} */
+  const afterBoot = (...call) => booted.then(() => picker(...call))
   const looks = channel({
     list: ({ sessionId = '' }) => listLooks(ctx, sessionId),
     image: ({ sessionId = '', id }) => readLookImage(ctx, sessionId, id),
@@ -38,9 +43,20 @@ export function servePage(ctx, checkPaste) {
     // From 0.1.5 rpc.handle uses a web server that it has not injected, and throws unless its caller's context has one.
     const rpc = scope.extend({ webServer }).get('connection')?.rpc
     // Releases with no login take settings from loopback only, and show conversations to every trusted host.
-    rpc?.handle(`/${ID}`, picker, { authority: 'loopback' })
+    rpc?.handle(`/${ID}`, afterBoot, { authority: 'loopback' })
     rpc?.handle(`/${ID}-looks`, looks, { authority: 'trusted-host' })
   })
+}
+
+/**
+ * DSH serves its page before its providers have loaded, and the picker would keep a list without them.
+ * @param {Context} ctx
+ */
+async function endOfBoot(ctx) {
+  const loader = ctx.get('loader')
+  const deadline = Date.now() + BOOT_TIMEOUT_MS
+  do await sleep(50, undefined, { ref: false })
+  while (loader?.getTasks().length && Date.now() < deadline)
 }
 
 /** @param {{path: string, content: Buffer}} file */
