@@ -22,7 +22,7 @@ const FILES = PATHS.map((path) => ({ path, content: readFileSync(new URL(path, L
  * @param {CheckPaste} checkPaste
  */
 export function servePage(ctx, checkPaste) {
-  const booted = endOfBoot(ctx)
+  const booted = endOfBoot(ctx).catch(() => {}) // an unhandled rejection would stop DSH
   const picker = channel({
     chosen: ({ chat }) => pickerStatus(ctx, chat, checkPaste),
     routes: () => imageRoutes(ctx),
