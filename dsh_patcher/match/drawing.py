@@ -18,10 +18,17 @@ class Screenshot:
     png: bytes
     image: Image.Image
     like_design: Image.Image  # the same, compressed as the design was
-    is_aligned: bool
     likeness: float  # the share of its words that the design has at this size; -1 if the two do not line up
     is_exact: bool  # whether a right page has the design's very pixels
     differences: list[dict[str, Any]]  # from the top down, in the pictures' own pixels
+
+    @property
+    def is_aligned(self) -> bool:
+        return self.likeness >= 0
+
+    @property
+    def has_other_font(self) -> bool:
+        return any(each["kind"] == "font" for each in self.differences)
 
 
 @dataclass
@@ -51,7 +58,7 @@ class Drawing:
         if self.jpeg_settings:
             like_design = compressed(image.crop((0, 0, *self.design.size)), self.jpeg_settings)
         if image.size == self.design.size and like_design.tobytes() == self.design.tobytes():
-            return Screenshot(png, image, like_design, True, 1, True, [])
+            return Screenshot(png, image, like_design, likeness=1, is_exact=True, differences=[])
         comparison = self.measurer.compare(png)
         is_aligned = comparison["verdict"] != "unaligned" and abs(comparison["scale"] - 1) < 0.01
         real = [each for each in comparison["differences"] if not self._is_compression(each, image, like_design)]
@@ -60,13 +67,15 @@ class Drawing:
             differences = [{"kind": "font", "box": (0, 0, *image.size), "otherBox": (0, 0, *self.design.size)}]
         is_exact = is_aligned and not comparison["approximate"]
         likeness = comparison["likeness"] if is_aligned else -1
-        return Screenshot(png, image, like_design, is_aligned, likeness, is_exact, differences)
+        return Screenshot(png, image, like_design, likeness, is_exact, differences)
 
     def _is_compression(self, difference: dict[str, Any], image: Image.Image, like_design: Image.Image) -> bool:
         """Whether the design's compression alone makes a difference, as when it drains a thin line's colour."""
+        if not self.jpeg_settings or difference["box"] != difference["otherBox"]:
+            return False
         corners = Box(*difference["box"]).corners
         plain, alike = (error(each.crop(corners), self.design.crop(corners)) for each in (image, like_design))
-        return difference["box"] == difference["otherBox"] and alike < plain / 4
+        return alike < plain / 4
 
     def first_screenshot(self, height: int | None) -> Screenshot:
         """Takes the window height and the hinting that fit the design best, since a picture states neither."""

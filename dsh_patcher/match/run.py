@@ -42,11 +42,12 @@ class Run:
     def _draw(self, browser: Browser, design: Image.Image) -> tuple[Drawing, Screenshot]:
         """Draws the page at each likely width, and takes the first at which the design has the most of its words."""
         measurer = Measurer(browser, self.design.read_bytes())
+        settings = jpeg_settings(self.design)
         drawn: list[tuple[Drawing, Screenshot]] = []
         for width in [self.width] if self.width else likely_widths(design.width):
             self.progress(f"drawing the page at {width} px")
             tab = Tab(browser, self.url, width, self.height or USUAL_HEIGHT, design.width / width)
-            drawing = Drawing(tab, design, jpeg_settings(self.design), measurer)
+            drawing = Drawing(tab, design, settings, measurer)
             drawn.append((drawing, first := drawing.first_screenshot(self.height)))
             if first.likeness >= _SURELY_RIGHT_WIDTH:
                 break

@@ -164,7 +164,7 @@ class Search:
     def _is_spoiled(self, difference: dict[str, Any], after: Screenshot) -> bool:
         """Whether a difference is much worse than before. One that was there already may have moved with the edit."""
         if difference["kind"] == "font":  # which stands for the whole page, and hides all else
-            return all(each["kind"] != "font" for each in self.current.differences)
+            return not self.current.has_other_font
         box = Box(*difference["box"])
         target = box.moved(*_offset(difference))
         wanted = self.drawing.design.crop(target.corners)
@@ -217,7 +217,7 @@ def _offset(difference: dict[str, Any]) -> tuple[int, int]:
 
 
 def _count(screenshot: Screenshot) -> float:
-    if any(each["kind"] == "font" for each in screenshot.differences):
+    if screenshot.has_other_font:
         return _WHOLE_PAGE
     return sum(1 + len(each.get("repeats", ())) for each in screenshot.differences)
 
