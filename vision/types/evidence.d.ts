@@ -50,7 +50,9 @@ interface EvidenceImage {
 }
 
 /** `scale` is between the pixels that were measured, which for a scaled paste are finer than `sizes`. */
-interface StoredComparison extends Omit<Comparison, 'landmarks' | 'likeness'> {
+interface StoredComparison extends Omit<Comparison, 'landmarks'> {
+  /** Of the pictures as they were given, which `scale` and each `asGiven` refer to. */
+  givenSizes?: Size[]
   /** The most important ones. */
   differences: StoredDifference[]
   /** How many were found, with those that are not listed. */
@@ -58,6 +60,8 @@ interface StoredComparison extends Omit<Comparison, 'landmarks' | 'likeness'> {
 }
 
 interface StoredDifference extends Difference {
+  /** The same in the pixels of the pictures as they were given, if DSH scaled a paste. */
+  asGiven?: Difference
   /** From the first and from the second image. */
   closeUps: ImageRef[]
   /** If the vision model got these close-ups: it knew the first as "Image N", and the second as the next. */
@@ -85,6 +89,8 @@ type Note =
   | { code: 'SAME_POSITION'; label: string; size: Size; box: Box }
   /** The measurement is in the pointer's pixels (`nominal`). `shifts` gives each shift again in the pasted ones. */
   | { code: 'MEASURED_AS_PASTED'; label: string; pasted: Size; nominal: Size; shifts: { number: number; by: Offset }[] }
+  /** Too large to measure, so each image was shrunk by this factor first. */
+  | { code: 'SHRUNK'; factor: number }
   /** The vision model got the close-ups of the first `count` differences. */
   | { code: 'CLOSE_UPS'; count: number; total: number }
 
@@ -119,6 +125,8 @@ interface ToolFailures {
   /** `limit` is in bytes, or in pixels. BUDGET is what DSH allows one image of a request. */
   TOO_LARGE: { cause: 'BYTES' | 'PIXELS' | 'BUDGET'; label: string; limit: number }
   TOO_MANY_IMAGES: { limit: number }
+  /** A measurement passed its time limit. */
+  TOO_SLOW: { seconds: number }
   /** `detail` is the HTTP status, Node's error code, the seconds, the redirects allowed or Node's version. */
   DOWNLOAD: { cause: 'STATUS' | 'NETWORK' | 'TIMEOUT' | 'REDIRECTS' | 'NOT_HTTP' | 'PROXY'; detail?: string | number }
   DOWNLOAD_DENIED: { status: number }

@@ -77,6 +77,7 @@ const CAUSES = {
   DOWNLOAD_DENIED: ['paste', "The image's server wants a login.", '图片所在的服务器要求登录。'],
   UNREADABLE: ['checkPath', 'The image could not be read.', '无法读取图片。'],
   TOO_LARGE: ['shrink', 'The image is too large.', '图片太大。'],
+  TOO_SLOW: ['shrink', 'The measurement did not end in time.', '测量未能在限时内完成。'],
   TOO_MANY_IMAGES: ['askLess', 'The call had too many images.', '单次调用的图片太多。'],
   NOT_AN_IMAGE: ['convert', 'The file is not in an image format that can be read.', '文件不是可读取的图片格式。'],
   BAD_IMAGE: ['convert', 'The image could not be decoded.', '图片无法解码。'],

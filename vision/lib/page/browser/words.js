@@ -111,6 +111,10 @@ const NOTES = {
     '{label} is {pasted}. Lengths are given at {nominal}.',
     '{label} 为 {pasted}，长度按 {nominal} 计。',
   ],
+  SHRUNK: [
+    'Measured at 1/{factor} of the full size, so lengths can be off by {factor} px.',
+    '按原尺寸的 1/{factor} 测量，长度可能有 {factor} 像素的误差。',
+  ],
   CLOSE_UPS: ['The question covers {count} of the {total} differences.', '提问涵盖 {total} 处差异中的 {count} 处。'],
 }
 
