@@ -150,3 +150,9 @@ def test_main_colours_are_exact_and_few(dsh):
     swatches.resize((1600, 400), Image.Resampling.NEAREST).save(dsh.workspace / "swatches.png")
     lines = lines_of({"text": dsh.chat().call(image_path="swatches.png", measure=True)})
     assert lines[0] == "#2563eb 25.0%" and len(lines) == 8 and all(line.endswith("07 6.3%") for line in lines[1:])
+
+
+def test_a_picture_too_large_to_measure_is_shrunk_and_the_result_says_so(dsh):
+    Image.new("1", (7400, 7400)).save(dsh.workspace / "poster.png")
+    result = dsh.chat().call(image_path="poster.png", measure=True)
+    assert "shrunk to 1/2 of its size" in result and "#000000 100.0%" in result, result

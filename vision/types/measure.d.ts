@@ -30,7 +30,7 @@ type DifferenceKind =
   | 'background' // the page's background colour; has `colours`
   | 'font' // most of the text differs, as in another font; nothing else is then listed
   | 'scrollbar' // one picture has a scrollbar, and so a narrower page; has `side` and `width`
-  | 'shift' // content moved; has `by`, `extent` and `repeats`
+  | 'shift' // content moved; has `by`, `step`, `extent` and `repeats`
   | 'fill' // the same area in another colour; has `colours`
   | 'ink' // the same text, icon or line in another colour; has `colours`
   | 'corners' // a box differs only at its corners
@@ -44,11 +44,13 @@ interface Difference extends Place {
   kind: DifferenceKind
   /** As #rrggbb, in the first and in the second picture. */
   colours?: string[]
-  /** The step at `box`, the first content that moved, in the first picture's pixels. It adds to the shifts before it. */
+  /** How far the content moved in all, in the first picture's pixels. `box` is its first line. */
   by?: Offset
+  /** How far it moved relative to the content before it, which is by how much the gap differs. */
+  step?: Offset
   /** All that moved with it. */
   extent?: Box
-  /** Further places with the same difference: the same step again in a list, or the same change of colour. */
+  /** Further places with the same difference: the same `step` again in a list, or the same change of colour. */
   repeats?: Box[]
   /** 0 for the first picture, 1 for the second. */
   side?: number
@@ -69,8 +71,7 @@ interface Comparison {
   differences: Difference[]
   /** Content found in both pictures, for `correspondingBox`. Too long to store with a call. */
   landmarks: Place[]
-  /** The share of the words that were found in both pictures, or 1 if most rows are equal. */
-  likeness: number
+  likeness?: number
 }
 
 interface MainColour {

@@ -2,8 +2,10 @@
 
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
-import { compare, correspondingBox, mainColours } from '../../../vision/lib/measure/index.js'
+import { queued } from '../../../vision/lib/images/sharp.js'
+import { compare, locate, mainColours } from '../../../vision/lib/measure/index.js'
 import { comparisonText } from '../../../vision/lib/tool/differences.js'
+import { measure } from '../../../vision/lib/tool/measuring.js'
 
 const [WHITE, BLACK, BLUE, GREY, CLEAR] = ['ffffffff', '000000ff', '0d6efdff', 'ced4daff', '00000000']
 
@@ -140,9 +142,46 @@ test('a gap is one shift, and a box below it corresponds to one further down', (
     picture(300, 1012, page({ rows: 30, from: 10, gap: 12 })),
   ]
   assert.deepEqual(said(one, other), ['shift 0 12'])
-  const comparison = compare(one, other)
-  assert.deepEqual(correspondingBox(comparison, [20, 900, 90, 20]), [20, 912, 90, 20])
-  assert.deepEqual(correspondingBox(comparison, [20, 20, 90, 20]), [20, 20, 90, 20])
+  assert.deepEqual(locate(one, other, { region: [20, 900, 90, 20] }), [20, 912, 90, 20])
+  assert.deepEqual(locate(one, other, { region: [20, 20, 90, 20] }), [20, 20, 90, 20])
+})
+
+const linesOf = (...pictures) => comparisonText(compare(...pictures)).match(/^\d+\. .*/gm)
+const movedBy = (shapes, dx, dy) => shapes.map(([x, y, ...rest]) => [x + dx, y + dy, ...rest])
+
+test('a second shift gives its whole move, and its own gap beside that', () => {
+  const lower = page({ from: 4, gap: 12 }).map(([x, y, ...rest]) => [x, y > 290 ? y + 20 : y, ...rest])
+  const [first, second] = linesOf(picture(300, 500, page()), picture(300, 500, lower))
+  assert.match(first, /shift=\[0, 12\] .* is 12 px lower$/)
+  assert.match(second, /shift=\[0, 32\] .* is 32 px lower \(20 px lower relative to the content before it\)$/)
+})
+
+test('two cards that changed places each moved by the distance between them', () => {
+  const digits = randomDigits(9)
+  const [left, right] = [0, 1].map(() => [20, 50, 80, 110].flatMap((y) => number(20, y, digits(20))))
+  const cards = (first, second) => picture(1000, 160, [...first, ...movedBy(second, 700, 0)])
+  const moves = linesOf(cards(left, right), cards(right, left)).map((line) => line.split(' is ')[1])
+  assert.deepEqual(moves.sort(), ['700 px further left', '700 px further right'])
+})
+
+test('a step that repeats down a list claims its length for the first row alone', () => {
+  const taller = page().map(([x, y, ...rest]) => [x, y + 4 * Math.floor((y - 20) / 30), ...rest])
+  const [line, ...others] = linesOf(picture(300, 500, page()), picture(300, 500, taller))
+  assert.match(line, /from here to x=\d+, y=6\d is 4 px lower, and content moves 4 px lower again at /)
+  assert.deepEqual(others, [])
+})
+
+test('a measurement ends at its time limit, even while it waits for another', async (t) => {
+  const deadline = new AbortController()
+  const timeout = t.mock.method(AbortSignal, 'timeout', () => deadline.signal)
+  const earlier = Promise.withResolvers()
+  void queued('small measure', undefined, () => earlier.promise)
+  const job = { exec: { signal: new AbortController().signal }, call: {}, evidence: { images: [{}] } }
+  const measuring = measure(job, [{ width: 9, height: 9 }])
+  deadline.abort()
+  await assert.rejects(measuring, { code: 'TOO_SLOW', values: { seconds: 120 } })
+  assert.deepEqual(timeout.mock.calls[0].arguments, [120_000])
+  earlier.resolve()
 })
 
 test('a move of one pixel is reported when it is all there is', () => {

@@ -32,7 +32,7 @@ const idle = new Map()
 
 /**
  * Calls one of measure's functions on the pixels of these pictures.
- * @template {'compare' | 'mainColours'} Name
+ * @template {'compare' | 'locate' | 'mainColours'} Name
  * @param {Name} name
  * @param {Decoded} decoded
  * @param {Box | undefined} region
@@ -75,6 +75,11 @@ function endWorker(worker) {
   void worker.terminate()
 }
 
+/** @param {Size[]} sizes @returns the whole number that these pictures are shrunk by to be measured, mostly 1 */
+export function reductionOf(sizes) {
+  return Math.ceil(Math.sqrt(Math.max(...sizes.map(({ width, height }) => width * height)) / MAX_PIXELS))
+}
+
 /**
  * Decodes pictures into memory that a worker can share. If one is too large to measure, all are shrunk alike.
  * @param {Context} ctx
@@ -83,7 +88,7 @@ function endWorker(worker) {
  * @returns {Promise<Decoded>}
  */
 export async function decodeAll(ctx, sources, signal) {
-  const reduction = Math.ceil(Math.sqrt(Math.max(...sources.map(({ width, height }) => width * height)) / MAX_PIXELS))
+  const reduction = reductionOf(sources)
   const pictures = []
   for (const source of sources) {
     const size = { width: Math.ceil(source.width / reduction), height: Math.ceil(source.height / reduction) }

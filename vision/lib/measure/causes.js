@@ -2,7 +2,7 @@
 
 import { around, misalignment, moved, whole } from './boxes.js'
 import { coloursIn, contrast, medianColour, rgb, saturation } from './colours.js'
-import { isMostlyEqual } from './rasters.js'
+import { flattened, isMostlyEqual } from './rasters.js'
 
 const WIDEST_SCROLLBAR = 52 // 17 px at 3x
 const FEWEST_WORDS = 8
@@ -25,16 +25,16 @@ export const differInAlpha = (a, b) =>
   a.pixels.some((pixel, at) => Math.abs((pixel >>> 24) - (b.pixels[at] >>> 24)) > 16)
 
 /**
- * The colour that a solid picture has where another is transparent, if that is anywhere much.
- * @param {Raster} clear
- * @param {Raster} solid
+ * Lays a transparent picture on the colour that the solid one has there, so that they differ in nothing else.
+ * @param {Raster[]} rasters @param {unknown[]} clear whether each has a transparent part @param {Rgb} background
  */
-export function colourBehind(clear, solid) {
-  const own = coloursIn(clear, whole(clear), 1000)
-  const others = coloursIn(solid, whole(solid), own.length)
-  const behind = others.filter((_, index) => own[index] >>> 24 < 128)
-  return behind.length > 0 ? rgb(medianColour(behind)) : undefined
-}
+export const onOneBackground = (rasters, clear, background) =>
+  rasters.map((raster, side) => {
+    if (!clear[side]) return raster
+    const [own, solid] = [coloursIn(raster, whole(raster), 1000), rasters[1 - side]]
+    const behind = coloursIn(solid, whole(solid), own.length).filter((_, index) => own[index] >>> 24 < 128)
+    return flattened(raster, behind.length > 0 && !clear[1 - side] ? rgb(medianColour(behind)) : background)
+  })
 
 /** @param {Alignment} alignment @returns the scrollbar that only one picture has */
 export function scrollbarOf({ first, second }) {

@@ -2,8 +2,8 @@
 // This folder imports nothing from outside, so that it also runs in a worker thread and in a browser.
 
 import { bestAlignment, noiseOf } from './alignment.js'
-import { distance, heldInside, moved, overlap, scaled, whole } from './boxes.js'
-import { colourBehind, differInAlpha, transparentPart } from './causes.js'
+import { distance, heldInside, IN_PLACE, moved, overlap, scaled, whole } from './boxes.js'
+import { differInAlpha, onOneBackground, transparentPart } from './causes.js'
 import { coloursIn, hex, palette } from './colours.js'
 import { listDifferences, regionAt } from './list.js'
 import { equalEnds, flattened, isMostlyEqual, rasterOf } from './rasters.js'
@@ -20,15 +20,8 @@ export function compare(one, other, { region = whole(one), background = WHITE } 
   const given = [rasterOf(one), rasterOf(other)]
   const ends = equalEnds(given[0], given[1])
   if (!ends) return { ...nothing, verdict: 'identical', likeness: 1 }
-
   const clear = given.map((raster) => transparentPart(raster, ends))
-  // A transparent picture is laid on the solid one's background, so that they differ in nothing else.
-  const rasters = given.map((raster, side) => {
-    if (!clear[side]) return raster
-    const behind = clear[1 - side] ? undefined : colourBehind(raster, given[1 - side])
-    return flattened(raster, behind ?? background)
-  })
-  const alignment = bestAlignment(rasters, ends)
+  const alignment = bestAlignment(onOneBackground(given, clear, background), ends)
   if (!alignment) return { ...nothing, verdict: 'unaligned' }
 
   const view = { ...alignment, ...noiseOf(alignment) }
@@ -45,22 +38,42 @@ export function compare(one, other, { region = whole(one), background = WHITE } 
 
   /** @param {Box} box @param {number} side */
   const own = (box, side = 0) => heldInside(scaled(box, factors[side]), sizes[side])
+  const ownLength = (/** @type {number} */ length) => Math.round(length * factors[0])
   /** @param {{box: Box, offset: Offset}} item */
   const placeOf = ({ box, offset }) => ({ box: own(box), otherBox: own(moved(box, offset), 1) })
-  const differences = regions.map(({ kind, colours, by, extent, repeats, side, width, ...place }) => ({
+  const differences = regions.map(({ kind, colours, by, step, extent, repeats, side, width, ...place }) => ({
     kind,
     ...placeOf(place),
     ...(colours && { colours: colours.map(hex) }),
-    ...(by && extent && { by: by.map((step) => Math.round(step * factors[0])), extent: own(extent), repeats: [] }),
+    ...(by && step && extent && { by: by.map(ownLength), step: step.map(ownLength), extent: own(extent), repeats: [] }),
     ...(repeats?.length && { repeats: repeats.map((box) => own(box)) }),
     ...(side !== undefined && { side }),
-    ...(width && { width: Math.round(width * factors[0]) }),
+    ...(width && { width: ownLength(width) }),
   }))
   const landmarks = [...alignment.matches, ...alignment.ends].map(placeOf)
   const verdict = differences.length > 0 ? 'different' : 'same'
   const likeness = isMostlyEqual(view.first) ? 1 : Math.min(alignment.share, 1)
   const scale = factors[1] / factors[0]
   return { verdict, sizes, scale, approximate: !view.isExact, differences, landmarks, likeness }
+}
+
+/**
+ * The box of the second picture that shows what `region` of the first does. Nothing if they cannot be aligned.
+ * @param {Bitmap} one @param {Bitmap} other @param {MeasureOptions} [options]
+ */
+export function locate(one, other, { region = whole(one), background = WHITE } = {}) {
+  const given = [rasterOf(one), rasterOf(other)]
+  const ends = equalEnds(given[0], given[1])
+  if (!ends) return region
+  const clear = given.map((raster) => transparentPart(raster, ends))
+  const alignment = bestAlignment(onOneBackground(given, clear, background), ends)
+  if (!alignment) return undefined
+  const { first, second, matches } = alignment
+  const [x, y, w, h] = region.map((length) => length / first.factor)
+  const away = (/** @type {Match} */ { box }) => distance(box, [x + w / 2, y + h / 2, 0, 0])
+  const [nearest] = [...matches, ...alignment.ends].sort((a, b) => away(a) - away(b))
+  const offset = (nearest?.offset ?? IN_PLACE).map((length) => Math.round(length * second.factor))
+  return heldInside(moved(scaled(region, second.factor / first.factor), offset), other)
 }
 
 /**

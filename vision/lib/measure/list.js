@@ -14,7 +14,7 @@ export function listDifferences(view, wanted) {
   if (bar) {
     // A narrower page moves content sideways, and resizes boxes and photos.
     found = found.filter(({ box, colours, hasText }) => (colours || hasText) && box[0] < bar.box[0] - 8)
-    found = found.filter(({ by }) => by?.[1] !== 0 || Math.abs(by[0]) > bar.width + 1)
+    found = found.filter(({ step }) => step?.[1] !== 0 || Math.abs(step[0]) > bar.width + 1)
     found.push({ ...regionAt('scrollbar', bar.box), ...bar, weight: Infinity })
   }
   const list = folded(found.filter(({ box, extent }) => overlap(heldInside(extent ?? box, view.first), wanted)))
@@ -55,9 +55,9 @@ function changesAndShifts(view, wanted) {
  * @param {Region} region
  * @param {Region} shift
  */
-function absorb(region, { box, extent = box, by }) {
+function absorb(region, { box, extent = box, step }) {
   const [near, both] = [grown(region.box, 16), union([region.box, extent])]
-  const isOnItsLines = by?.[1] === 0 && gapX(near, extent) < 16 && both[3] < region.box[3] + 16
+  const isOnItsLines = step?.[1] === 0 && gapX(near, extent) < 16 && both[3] < region.box[3] + 16
   const isPart = isOnItsLines || (overlap(near, extent) && area(both) < 1.5 * area(near))
   if (isPart) region.box = both
   return isPart
@@ -83,7 +83,7 @@ function overhangs({ first, second, matches }) {
 /** @param {Region} a @param {Region} b */
 function areAlike(a, b) {
   if (a.kind !== b.kind) return false
-  if (a.by) return String(a.by) === String(b.by)
+  if (a.step) return String(a.step) === String(b.step)
   return a.colours ? areSameColours(a, b) : misalignment(a.box, b.box) <= 8 && Math.abs(a.box[3] - b.box[3]) <= 8
 }
 
@@ -101,10 +101,9 @@ function folded(regions) {
   }
   return groups.flatMap((group) => {
     const [main, ...rest] = group
-    const fewest = main.by || main.colours ? 3 : 5
+    const fewest = main.step || main.colours ? 3 : 5
     if (group.length < fewest && main.kind !== 'fill') return group // one fill often shows in several pieces
     const weight = group.reduce((total, region) => total + region.weight, 0)
-    const extent = main.extent && union(group.map((region) => region.extent ?? region.box))
-    return { ...main, weight, extent, repeats: rest.map(({ box }) => box) }
+    return { ...main, weight, repeats: rest.map(({ box }) => box) }
   })
 }

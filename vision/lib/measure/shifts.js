@@ -1,6 +1,6 @@
 // Turns the offsets of all matches into the few places where a gap changed.
 
-import { apart, around, boxAround, gapX, gapY, nearest, totalArea, union } from './boxes.js'
+import { apart, around, boxAround, gapX, gapY, moved, nearest, totalArea, union } from './boxes.js'
 import { quantile } from './colours.js'
 
 const SAME_FLOW = 48 // content this near to a block, with its offset, is part of it
@@ -35,27 +35,29 @@ export function findShifts(matches, { isRedrawn, isOneLayout }, least) {
     const others = around(placed, lead.box).filter((other) => other.block !== block && large.has(other.block))
     const isSmall =
       members.some(({ isWord, box }) => isWord && box[2] > box[3]) && members.every(({ box }) => box[3] <= SMALL_TEXT)
-    const by = offset.map((own, axis) => {
-      const step = own - (before(lead.box, others, axis)?.offset[axis] ?? 0)
-      const isSure = !isRedrawn || axis === 0 || extent[3] > SURE_HEIGHT || (isOneLayout && isSmall && step === own)
-      return Math.min(Math.abs(own), Math.abs(step)) < (isSure ? least : 3) ? 0 : step
+    const step = offset.map((own, axis) => {
+      const change = own - (before(lead.box, offset, others, axis)?.offset[axis] ?? 0)
+      const isSure = !isRedrawn || axis === 0 || extent[3] > SURE_HEIGHT || (isOneLayout && isSmall && change === own)
+      return Math.min(Math.abs(own), Math.abs(change)) < (isSure ? least : 3) ? 0 : change
     })
-    if (by.every((step) => step === 0)) return []
+    if (step.every((length) => length === 0)) return []
+    const by = offset.map((own) => (Math.abs(own) < least ? 0 : own))
     const box = boxAround(members.filter((member) => gapY(member.box, lead.box) < 0))
-    return { kind: 'shift', box, offset, by, extent, weight: totalArea(members), hasText: Boolean(lead.isWord) }
+    return { kind: 'shift', box, offset, by, step, extent, weight: totalArea(members), hasText: Boolean(lead.isWord) }
   })
 }
 
 /**
- * The block that a box follows: the nearest to its left on the same line (axis 0), or above it (axis 1).
- * @param {Box} box
- * @param {{box: Box, block: Block}[]} others
- * @param {number} axis
+ * The block that a box follows in both pictures: the nearest to its left on the same line (axis 0), or above it (axis 1).
+ * @param {Box} box @param {Offset} offset of the box @param {{box: Box, block: Block}[]} others @param {number} axis
  */
-function before(box, others, axis) {
+function before(box, offset, others, axis) {
   const [along, across] = axis === 0 ? [gapX, gapY] : [gapY, gapX]
   const away = (/** @type {Box} */ other) => along(other, box) + 4 * Math.max(0, across(other, box))
-  const earlier = others.filter((other) => other.box[axis] + other.box[axis + 2] / 2 < box[axis])
+  const precedes = (/** @type {Box} */ a, /** @type {Box} */ b) => a[axis] + a[axis + 2] / 2 < b[axis]
+  const earlier = others.filter(
+    (other) => precedes(other.box, box) && precedes(moved(other.box, other.block.offset), moved(box, offset)),
+  )
   const inLine = earlier.filter((other) => axis === 1 || gapY(other.box, box) < 0)
   return inLine.sort((a, b) => away(a.box) - away(b.box))[0]?.block
 }

@@ -34,7 +34,7 @@ export const sizeText = ({ width, height }) => `${width}x${height}`
 const corner = ([x, y]) => `x=${x}, y=${y}`
 
 /**
- * @param {Omit<Comparison, 'landmarks' | 'likeness'> & {total?: number}} comparison `total` counts the differences, if the list was cut
+ * @param {Omit<Comparison, 'landmarks'> & {total?: number}} comparison `total` counts the differences, if the list was cut
  * @param {Box} [region] the one that it was limited to
  */
 export function comparisonText(
@@ -69,21 +69,28 @@ function heading(count, where) {
 
 /** @param {Difference} difference */
 function differenceText(difference) {
-  const { kind, box, by, colours, repeats = [] } = difference
+  const { kind, box, by, step, colours, repeats = [] } = difference
   let text = `${by ? `shift=${list(by)}` : `region=${list(box)}`} ${SENTENCES[kind](difference)}`
   if (colours) text += `: ${colours[0]} in image 1, ${colours[1]} in image 2`
   if (repeats.length === 0) return text
-  text += `, and ${by ? 'by as much again' : 'likewise'} at ${repeats.slice(0, MOST_REPEATS).map(corner).join('; ')}`
+  const places = repeats.slice(0, MOST_REPEATS).map(corner).join('; ')
+  text += `, and ${step ? `content moves ${moveText(step)} again` : 'likewise'} at ${places}`
   return repeats.length > MOST_REPEATS ? `${text} and ${repeats.length - MOST_REPEATS} more places` : text
 }
 
 /** @param {Difference} shift */
-function shiftSentence({ box, by: [dx, dy] = [0, 0], extent: [left, top, width, height] = box }) {
+function shiftSentence({ box, by = [0, 0], step = by, extent: [left, top, width, height] = box }) {
+  const end = `x=${left + width}, y=${top + height}`
+  const text = `at ${corner(box)}: in image 2 the content from here to ${end} is ${moveText(by)}`
+  return list(step) === list(by) ? text : `${text} (${moveText(step)} relative to the content before it)`
+}
+
+/** @param {Offset} offset */
+function moveText([dx, dy]) {
   const ways = []
   if (dx !== 0) ways.push(`${Math.abs(dx)} px further ${dx > 0 ? 'right' : 'left'}`)
   if (dy !== 0) ways.push(`${Math.abs(dy)} px ${dy > 0 ? 'lower' : 'higher'}`)
-  const end = `x=${left + width}, y=${top + height}`
-  return `at ${corner(box)}: in image 2 the content from here to ${end} is ${ways.join(' and ')}`
+  return ways.join(' and ')
 }
 
 /** @param {MainColour[]} colours @param {Size} size @param {Box} [region] */

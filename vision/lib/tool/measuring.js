@@ -5,59 +5,75 @@ import { DEEPSEEK_LIMITS, storeBudget } from '../images/budget.js'
 import { MIN_SIDE, storeTiles } from '../images/fit.js'
 import { pixelRatio, layout, nominalBox, wantedSize, wholePart, zoomedPart } from '../images/geometry.js'
 import { queued, sizeClass } from '../images/sharp.js'
-import { decodeAll, inWorker } from '../images/worker.js'
-import { grown, heldInside } from '../measure/boxes.js'
+import { decodeAll, inWorker, reductionOf } from '../images/worker.js'
+import { grown, heldInside, moved, scaled, union } from '../measure/boxes.js'
 import { MOST_LINES } from './differences.js'
 import { clipRegion } from './region.js'
 
+const TIME_LIMIT_SECONDS = 120
 const CLOSE_UP_SIDE = 512
 const CLOSE_UP_MARGIN = 24 // so that it shows what the difference is part of
-const MAX_MARGIN = 240
+const SHIFT_CORNER = { width: 240, height: 60 } // a small move cannot be seen across a whole line
 
-/** @param {Job} job @param {Source[]} sources */
+/**
+ * Ends within the time limit, which includes the wait for other measurements.
+ * @param {Job} job
+ * @param {Source[]} sources
+ */
 export async function measure(job, sources) {
-  const { ctx, exec, call, evidence } = job
+  const { exec, call, evidence } = job
   if (sources.length > 2) throw new Failure('BAD_ARGUMENTS', { cause: 'MEASURE_TAKES_TWO' })
-  const region = call.region && clipRegion(job, sources[0], call.region)
-  evidence.images[0].region = region
-  await queued(`${sizeClass(sources)} measure`, exec.signal, async () => {
-    const decoded = await decodeAll(ctx, sources, exec.signal)
-    const { pictures, background } = decoded
-    const box = region && zoomedPart(pictures[0], region).box
-    evidence.notes.push(...sources.flatMap((source) => source.notes), ...background.notes)
-    for (const [index, picture] of pictures.entries())
-      evidence.images[index].shown = [await storeOne(ctx, wholePart(picture), background)]
-    if (pictures.length === 1) evidence.colours = await inWorker('mainColours', decoded, box, exec.signal)
-    else evidence.comparison = await compare(job, sources, decoded, box)
-  })
+  evidence.images[0].region = call.region && clipRegion(job, sources[0], call.region)
+  const deadline = AbortSignal.timeout(1000 * TIME_LIMIT_SECONDS)
+  const signal = AbortSignal.any([exec.signal, deadline])
+  try {
+    await queued(`${sizeClass(sources)} measure`, signal, () => decodeAndMeasure(job, sources, signal))
+  } catch (error) {
+    throw deadline.aborted ? new Failure('TOO_SLOW', { seconds: TIME_LIMIT_SECONDS }) : error
+  }
+}
+
+/** @param {Job} job @param {Source[]} sources @param {AbortSignal} signal */
+async function decodeAndMeasure(job, sources, signal) {
+  const { ctx, evidence } = job
+  const decoded = await decodeAll(ctx, sources, signal)
+  const { pictures, background } = decoded
+  const { region } = evidence.images[0]
+  const box = region && zoomedPart(pictures[0], region).box
+  evidence.notes.push(...sources.flatMap((source) => source.notes), ...background.notes)
+  if (reductionOf(sources) > 1) evidence.notes.push({ code: 'SHRUNK', factor: reductionOf(sources) })
+  for (const [index, picture] of pictures.entries())
+    evidence.images[index].shown = [await storeOne(ctx, wholePart(picture), background)]
+  if (pictures.length === 1) evidence.colours = await inWorker('mainColours', decoded, box, signal)
+  else evidence.comparison = await stored(job, sources, decoded, await inWorker('compare', decoded, box, signal))
 }
 
 /**
- * Compares two pictures, and stores a pair of close-ups for each difference that is listed.
+ * A comparison as a call keeps it, with a pair of close-ups for each difference that is listed.
  * @param {Job} job
  * @param {Source[]} sources
  * @param {Decoded} decoded
- * @param {Box | undefined} region
+ * @param {Comparison} comparison
  * @returns {Promise<StoredComparison>}
  */
-async function compare({ ctx, exec, evidence }, sources, decoded, region) {
-  const { verdict, scale, approximate, differences } = await inWorker('compare', decoded, region, exec.signal)
-  const { pictures, background } = decoded
+async function stored({ ctx, evidence }, sources, { pictures, background }, comparison) {
+  const { verdict, scale, approximate, differences } = comparison
   const listed = differences.slice(0, MOST_LINES)
-  const reduction = sources[0].width / pictures[0].width
-  evidence.notes.push(...notesOnScaledPastes(sources, listed, reduction))
-  const withCloseUps = listed.map(async (difference) => {
-    const { box, otherBox, by = [0, 0] } = difference
-    // A shift shows only beside content that did not move, so its close-ups reach across the gap.
-    const margin = Math.min(CLOSE_UP_MARGIN + 2 * Math.max(...by.map(Math.abs)), MAX_MARGIN)
-    const parts = [closeUp(pictures[0], box, margin), closeUp(pictures[1], otherBox, Math.round(margin * scale))]
+  const givenSizes = sources.map(({ width, height }) => ({ width, height }))
+  const sizes = sources.map(({ nominal }) => nominal)
+  const asGiven = listed.map((difference) => inPixelsOf(givenSizes, difference, pictures))
+  const notes = [...notesOnScaledPastes(sources, asGiven)]
+  evidence.notes.push(...notes)
+  const withCloseUps = listed.map(async (difference, index) => {
+    const parts = closeUpsOf(difference, pictures, scale)
     const closeUps = await Promise.all(parts.map((part) => storeOne(ctx, part, background)))
-    return { ...inNominalPixels(difference, pictures), closeUps }
+    return { ...inPixelsOf(sizes, difference, pictures), closeUps, asGiven: notes.length ? asGiven[index] : undefined }
   })
   return {
     // Pictures that were shrunk to be compared may still differ at full size.
-    verdict: verdict === 'identical' && reduction > 1 ? 'same' : verdict,
-    sizes: sources.map(({ nominal }) => nominal),
+    verdict: verdict === 'identical' && reductionOf(sources) > 1 ? 'same' : verdict,
+    sizes,
+    givenSizes,
     scale,
     approximate,
     differences: await Promise.all(withCloseUps),
@@ -68,22 +84,26 @@ async function compare({ ctx, exec, evidence }, sources, decoded, region) {
 /**
  * For a paste that DSH scaled, gives each shift at the pasted size too, since that is what a style sheet needs.
  * @param {Source[]} sources
- * @param {Difference[]} differences
- * @param {number} reduction by how much the sources were shrunk to be measured
+ * @param {Difference[]} differences at the pasted size
  * @returns {Generator<Note>}
  */
-function* notesOnScaledPastes(sources, differences, reduction) {
-  const shifts = differences.flatMap(({ by }, index) =>
-    by ? { number: index + 1, by: scaledOffset(by, reduction) } : [],
-  )
+function* notesOnScaledPastes(sources, differences) {
+  const shifts = differences.flatMap(({ by }, index) => (by ? { number: index + 1, by } : []))
   for (const [index, { label, width, height, nominal }] of sources.entries()) {
     if (width === nominal.width) continue
     yield { code: 'MEASURED_AS_PASTED', label, pasted: { width, height }, nominal, shifts: index === 0 ? shifts : [] }
   }
 }
 
-/** @param {Difference} difference @param {Source[]} pictures @returns {Difference} */
-function inNominalPixels({ box, otherBox, extent, repeats, by, width, ...rest }, [first, second]) {
+/**
+ * Converts a difference from the pixels that were measured to those of the same pictures at other sizes.
+ * @param {Size[]} sizes
+ * @param {Difference} difference
+ * @param {Source[]} pictures
+ * @returns {Difference}
+ */
+function inPixelsOf(sizes, { box, otherBox, extent, repeats, by, step, width, ...rest }, pictures) {
+  const [first, second] = pictures.map((picture, side) => ({ ...picture, nominal: sizes[side] }))
   return {
     ...rest,
     box: nominalBox(first, box),
@@ -91,6 +111,7 @@ function inNominalPixels({ box, otherBox, extent, repeats, by, width, ...rest },
     extent: extent && nominalBox(first, extent),
     repeats: repeats?.map((repeat) => nominalBox(first, repeat)),
     by: by && scaledOffset(by, 1 / pixelRatio(first)),
+    step: step && scaledOffset(step, 1 / pixelRatio(first)),
     width: width && Math.round(width / pixelRatio(first)),
   }
 }
@@ -104,6 +125,21 @@ function inNominalPixels({ box, otherBox, extent, repeats, by, width, ...rest },
 function scaledOffset(offset, factor) {
   const [dx, dy] = offset.map((length) => Math.round(length * factor) || Math.sign(length))
   return [dx, dy]
+}
+
+/**
+ * A shift's close-ups are cut at one place, which holds its first content before and after the move.
+ * @param {Difference} difference
+ * @param {Source[]} pictures
+ * @param {number} scale
+ */
+function closeUpsOf({ box, otherBox, by }, [first, second], scale) {
+  if (by) {
+    const corner = heldInside(box, { width: box[0] + SHIFT_CORNER.width, height: box[1] + SHIFT_CORNER.height })
+    box = union([corner, moved(corner, by)])
+    otherBox = scaled(box, scale)
+  }
+  return [closeUp(first, box, CLOSE_UP_MARGIN), closeUp(second, otherBox, Math.round(CLOSE_UP_MARGIN * scale))]
 }
 
 /** @param {Source} source @param {Box} box @param {number} margin @returns {Part} */
