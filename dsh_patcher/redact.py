@@ -1,22 +1,68 @@
-"""Takes secrets out of what DSH printed, and out of the config that a trial start gets."""
+"""Takes secrets out of what DSH printed, and out of the config that a trial start gets.
+
+vision/lib/host/secrets.js hides by the same rules.
+"""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 LAUNCH_TOKEN = re.compile(r"(?<=[?&]token=)[^\s&)]+")
 SECRET_VARIABLE = re.compile("KEY|PASSWORD|SECRET|TOKEN", re.I)  # DSH's own rule, for its agent's shell
 _SECRET_FIELD = re.compile("(key|password|passphrase|secret|token|headers|env)$", re.I)
-# DSH quotes a bad value, and a key may be written straight into a config or an address.
-_LOOKS_LIKE_A_KEY = re.compile(r"((?<=Bearer )|(?<=Basic )|(?<=[Kk]ey: )|(?<=[Kk]ey\":\")|\b(?=sk-))[\w.+/=~-]{16,}")
-_IN_AN_ADDRESS = re.compile(r"(?<=://)[^\s/@]+(?=@)|(?:(?<=[?&]token=)|(?<=[Kk]ey=))[^\s&)]+")
+
+_LONG = 12  # this many characters of a key do not occur by chance
+_WORD = re.compile(r"[A-Za-z_.-]*[0-9.]*")  # such as openai, lm-studio, llama3 or 4000
+_LABEL = r"(?:(?:key|token|secret|password|credential|bearer)\b|密钥|令牌).{0,16}?"
+# Keys that we were not told of: DSH quotes a bad value, and a key may be written straight into an address.
+_LOOKS_LIKE_A_KEY = re.compile(
+    r"(?:(?<=Bearer )|(?<=Basic )|(?<=[Kk]ey\":\")|(?<=[Kk]ey: )(?=\S*\d))\w[\w.+/=~-]{15,}"
+    r"|\bsk-[\w-]*[A-Za-z0-9]{16}[\w.-]*"
+    r"|(?<=://)[^\s/@]+(?=@)"
+    r"|(?:(?<=[?&]token=)|(?<=[Kk]ey=))(?![/.~])[^\s&)]+",
+    re.ASCII,
+)
+
+
+@dataclass(frozen=True)
+class Secrets:
+    """What a DSH uses as keys. profile/keys.py finds them."""
+
+    values: Collection[str] = field(default=(), repr=False)
+    variables: Collection[str] = ()  # those that routes name
+
+    def withholds(self, variable: str, value: str) -> bool:
+        """Whether a throwaway DSH must do without this variable."""
+        is_named = variable in self.variables or bool(SECRET_VARIABLE.search(variable))
+        return is_named or any(secret in value for secret in self.values if len(secret) >= _LONG)
+
+    def hide(self, text: str) -> str:
+        spans = [found.span() for found in _LOOKS_LIKE_A_KEY.finditer(text)]
+        for secret in filter(None, self.values):
+            spans += _long_parts(secret, text) if len(secret) >= _LONG else _mentions(secret, text)
+        shown = list(text)
+        for start, end in spans:
+            shown[start:end] = "\0" * (end - start)
+        return re.sub("\0+", "[hidden]", "".join(shown))
+
+
+def _long_parts(secret: str, text: str) -> list[tuple[int, int]]:
+    """A key may be quoted in part. An address counts only whole, since others begin in the same way."""
+    length = len(secret) if "://" in secret else _LONG
+    parts = {secret[at : at + length] for at in range(len(secret) - length + 1)}
+    return [found.span() for part in parts if part in text for found in re.finditer(re.escape(part), text)]
+
+
+def _mentions(secret: str, text: str) -> list[tuple[int, int]]:
+    """Where a short key stands alone. An ordinary word counts only where the text calls it a key."""
+    label = _LABEL if _WORD.fullmatch(secret) else ""
+    alone = rf"(?<![\w/\\.-])({re.escape(secret)})(?![\w/\\-]|\.\w)"
+    return [found.span(1) for found in re.finditer(label + alone, text, re.ASCII | re.I)]
 
 
 def redact(text: str, env: Mapping[str, str]) -> str:
-    for name, value in env.items():
-        if SECRET_VARIABLE.search(name) and len(value) > 3:
-            text = text.replace(value, f"[{name}]")
-    return _LOOKS_LIKE_A_KEY.sub("[hidden]", _IN_AN_ADDRESS.sub("[hidden]", text))
+    return Secrets([value for name, value in env.items() if SECRET_VARIABLE.search(name)]).hide(text)
 
 
 def mask_config(value: Any, hide: Callable[[str], str], is_secret: bool = False) -> Any:
@@ -31,8 +77,8 @@ def mask_config(value: Any, hide: Callable[[str], str], is_secret: bool = False)
     return value
 
 
-def why_it_stopped(log: str, env: Mapping[str, str]) -> str:
-    """The line of a DSH log to show for its end: the first error, or else the last line."""
+def why_it_stopped(log: str, env: Mapping[str, str] = {}) -> str:
+    """The line of a DSH log to show for its end: the first error, or else the last line. Hide its keys first."""
     lines = [line.strip() for line in log.splitlines() if line.strip() and not line.strip().startswith("at ")]
     errors = [at for at, line in enumerate(lines) if re.match(r"\[?\w*Error\b|dsh: (?!warning)", line)]
     # Newer releases only count the failed plugins in that line, and give the causes under it.

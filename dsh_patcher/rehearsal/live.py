@@ -12,7 +12,6 @@ from dsh_patcher.dsh.plugin_requests import ask_plugin
 from dsh_patcher.files.yamltree import JS_EXPRESSION, dig
 from dsh_patcher.profile.config import DEEPSEEK, DEEPSEEK_ROW, Config, ConfigFile
 from dsh_patcher.profile.keys import find_key, is_signed_in
-from dsh_patcher.redact import redact
 from dsh_patcher.refusal import Refusal
 from dsh_patcher.rehearsal.replica import replica, users_environment, why_no_replica
 from dsh_patcher.rehearsal.stage import Chat, Stage
@@ -41,11 +40,11 @@ class LiveRoute:
         for path, png in zip(paths, pngs, strict=True):
             path.write_bytes(png)
         first, *others = map(str, paths)
-        told = self.chat.call(
+        text = self.chat.call(
             image_path=first, compare_with=others, question=question, seconds=self.seconds, **arguments
         )
         looks = stage.client.raw("list", {"sessionId": self.chat.session}, channel=f"{PLUGIN}-looks")["looks"]
-        evidence, text = dig(looks[-1], "meta", "deepseekVision"), redact(told, stage.env)
+        evidence = dig(looks[-1], "meta", "deepseekVision")
         failure = evidence.get("failure") if evidence else None
         if failure and failure["code"] == "TRUNCATED":
             evidence["answer"] = failure["values"]["partial"]
@@ -67,8 +66,7 @@ def look_in_replica(site: Site) -> dict[str, Any]:
         stage.boot()
         pid = stage.dsh.process.pid
         wait_for(lambda: (status := live_status.ask(stage.home, pid)) and status.loaded, 30, "the plugin to load")
-        look = ask_for_look(site, stage.home, pid)
-        return look | {"explanation": redact(look.get("explanation", ""), stage.env)}
+        return ask_for_look(site, stage.home, pid)
 
 
 def ask_for_look(site: Site, home: Home, pid: int) -> dict[str, Any]:

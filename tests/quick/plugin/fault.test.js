@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
-import { classify, isTemporary, withoutSecrets } from '../../../vision/lib/model/classify.js'
+import { classify, isTemporary, quoted } from '../../../vision/lib/model/classify.js'
 import { answerIn, parseReading } from '../../../vision/lib/model/reply.js'
 import { tuningAfterRefusal } from '../../../vision/lib/model/tuning.js'
 
@@ -73,7 +73,7 @@ test("under an adapter whose HTTP we cannot observe, DSH's own code serves", () 
 
 test('a key is hidden where the message is cut, too', () => {
   const key = 'abcdefghijklmnopqrstuvwxyz'
-  assert.ok(withoutSecrets(`${'-'.repeat(990)}${key} and more`, [key]).endsWith('-[hidden] a'))
+  assert.ok(quoted(`${'-'.repeat(990)}${key} and more`, [key]).endsWith('-[hidden] a'))
 })
 
 const retuned = (route, tuning, message, status = 400) =>

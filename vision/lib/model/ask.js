@@ -5,7 +5,8 @@ import { isPublic } from '../consent/addresses.js'
 import { readChoices } from '../host/choices.js'
 import { Failure } from '../host/failure.js'
 import { recordLook } from '../host/last-look.js'
-import { credentialProblem, routeKey, routeSettings } from '../host/route.js'
+import { credentialProblem, routeSettings } from '../host/route.js'
+import { routeSecrets } from '../host/secrets.js'
 import { classify, isTemporary, lacksFinishReason } from './classify.js'
 import { request } from './request.js'
 import { firstTuning, rememberTuning, tuningAfterRefusal } from './tuning.js'
@@ -67,7 +68,7 @@ async function askWithRetries(ctx, look, facts) {
     if (reply.wire.origins.length === 0 && (await credentialProblem(ctx, route.provider)) === 'NO_KEY') {
       throw new Failure('MISSING_CREDENTIAL', target)
     }
-    const failure = classify(reply, target, (await routeKey(ctx, route.provider))?.value)
+    const failure = classify(reply, target, await routeSecrets(ctx))
     const next = tuningAfterRefusal(route, tuning, failure)
     if (next) {
       tuning = next

@@ -1,13 +1,9 @@
 // Finds why a request failed. The HTTP status decides, but for the errors that providers send with a misleading one.
 
 import { isLoopback, proxies } from '../consent/addresses.js'
+import { withoutSecrets } from '../host/secrets.js'
 
 const MAX_MESSAGE = 1000
-const SHORTEST_SECRET = 4
-/** Any run of this many characters of a secret is hidden. */
-const HIDDEN_RUN = 12
-/** What a keyless route sends in place of a key. They are ordinary words, which a message may need. */
-const PLACEHOLDER_KEYS = ['unused', 'ollama']
 const SIGNED_OUT = ['ACCOUNT_SIGN_IN_REQUIRED', 'ACCOUNT_TOKEN_INVALID']
 /** A style or script element with its content, or any tag. */
 const HTML_MARKUP = /<(style|script)\b[^]*?(<\/\1>|$)|<[^<>]*>/gi
@@ -53,16 +49,16 @@ export function isTemporary({ code, values: { cause, errorCode = '' } }) {
 /**
  * @param {ModelReply} reply one that gave no usable answer
  * @param {RequestFailure} target
- * @param {string} key the route's, to be hidden along with those that were seen in the request
+ * @param {string[]} keys to be hidden along with those that were seen in the request
  * @returns {Finding}
  */
-export function classify({ finish, wire }, target, key = '') {
+export function classify({ finish, wire }, target, keys = []) {
   const { code, message } = finish?.failure ?? { code: 'EMPTY_RESPONSE', message: '' }
   if (code === 'MISSING_CREDENTIAL' || code === 'INVALID_CREDENTIAL' || code === 'EMPTY_RESPONSE') {
     return { code, values: target }
   }
   if (SIGNED_OUT.includes(code)) return { code: 'MISSING_CREDENTIAL', values: { ...target, cause: 'SIGNED_OUT' } }
-  const secrets = [key, ...wire.secrets]
+  const secrets = [...keys, ...wire.secrets]
   const body = Buffer.concat(wire.errorBody ?? []).toString()
   // At a wrong address, some servers answer 200 with an error or a web page.
   const refused = (wire.status ?? 0) >= 400 || /^\s*[{<]/.test(body)
@@ -70,14 +66,14 @@ export function classify({ finish, wire }, target, key = '') {
   const tooBig = wire.status === 413 || code === 'CONTEXT_WINDOW_EXCEEDED'
   // With no sign of a provider's reply, it was DSH that refused.
   if (!wire.status && !STATUS_OF[code] && !tooBig) {
-    return { code: 'REJECTED', values: { ...target, cause: 'DSH', said: withoutSecrets(message, secrets) } }
+    return { code: 'REJECTED', values: { ...target, cause: 'DSH', said: quoted(message, secrets) } }
   }
 
   const { said, providerCode } = errorIn(body || message)
   /** @type {Finding['values']} */
-  const values = { ...target, said: withoutSecrets(said, secrets) }
+  const values = { ...target, said: quoted(said, secrets) }
   if (refused) values.status = wire.status
-  if (providerCode && providerCode !== String(wire.status)) values.providerCode = withoutSecrets(providerCode, secrets)
+  if (providerCode && providerCode !== String(wire.status)) values.providerCode = quoted(providerCode, secrets)
   if (wire.retryAfterSeconds) values.retryAfterSeconds = wire.retryAfterSeconds
   const status = values.status ?? STATUS_OF[code] ?? (tooBig ? 413 : 500)
   if (tooBig) values.cause = 'TOO_BIG'
@@ -113,18 +109,13 @@ function errorIn(text) {
 }
 
 /**
- * Makes a message one bounded line, and hides each secret, which providers sometimes quote back whole or in part.
+ * Makes a message one bounded line with no key in it.
  * @param {string} text
  * @param {string[]} secrets
  */
-export function withoutSecrets(text, secrets) {
-  const shown = text.slice(0, 2 * MAX_MESSAGE).split('')
-  for (const secret of secrets.filter((each) => each.length >= SHORTEST_SECRET && !PLACEHOLDER_KEYS.includes(each))) {
-    const length = Math.min(secret.length, HIDDEN_RUN)
-    for (let at = 0; at < shown.length && at + length <= text.length; at++) {
-      if (secret.includes(text.slice(at, at + length))) shown.fill('\0', at, at + length)
-    }
-  }
-  const line = shown.join('').replace(/\0+/g, '[hidden]').replace(/\s+/g, ' ').trim()
+export function quoted(text, secrets) {
+  const line = withoutSecrets(text.slice(0, 2 * MAX_MESSAGE), secrets)
+    .replace(/\s+/g, ' ')
+    .trim()
   return [...line].slice(0, MAX_MESSAGE).join('')
 }

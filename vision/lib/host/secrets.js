@@ -1,0 +1,60 @@
+// Takes keys out of an error's text. dsh_patcher/redact.py hides by the same rules.
+
+const LONG = 12 // this many characters of a key do not occur by chance
+const WORD = /^[A-Za-z_.-]*[0-9.]*$/ // such as openai, lm-studio, llama3 or 4000
+const LABEL = String.raw`(?:(?:key|token|secret|password|credential|bearer)\b|密钥|令牌).{0,16}?`
+/** Keys that we were not told of, such as a gateway's own, or one that is written into an address. */
+const LOOK_LIKE_KEYS = [
+  /(?<=Bearer |Basic |[Kk]ey":"|[Kk]ey: (?=\S*\d))\w[\w.+/=~-]{15,}/g,
+  /\bsk-[\w-]*[A-Za-z0-9]{16}[\w.-]*/g,
+  /(?<=:\/\/)[^\s/@]+(?=@)/g,
+  /(?<=[?&]token=|[Kk]ey=)(?![/.~])[^\s&)]+/g,
+]
+
+/**
+ * The keys and the headers of all routes in force.
+ * @param {Context} ctx
+ * @returns {Promise<string[]>}
+ */
+export async function routeSecrets(ctx) {
+  const sections = (ctx.get('settings')?.describe() ?? []).map(({ value }) => Object(value))
+  /** @type {(RouteSettings | undefined)[]} */
+  const routes = sections.flatMap((section) => [section, ...Object.values(section.providers ?? {})])
+  const variables = routes.flatMap((route) => route?.apiKeyEnv ?? [])
+  const stored = await Promise.all(variables.map((name) => ctx.get('credentials')?.resolve(name)))
+  const headers = routes.flatMap((route) => Object.values(route?.headers ?? {}))
+  const found = [...stored.map((key) => key?.value), ...variables.map((name) => process.env[name]), ...headers]
+  return found.flatMap((value) => (value ? String(value).replace(/^(Bearer|Basic) /i, '') : []))
+}
+
+/** @param {string} text @param {string[]} secrets */
+export function withoutSecrets(text, secrets) {
+  const patterns = secrets.filter(Boolean).flatMap((each) => (each.length >= LONG ? longParts(each) : mentions(each)))
+  const shown = text.split('')
+  for (const pattern of [...LOOK_LIKE_KEYS, ...patterns]) {
+    for (const { index, 0: found } of text.matchAll(pattern)) shown.fill('\0', index, index + found.length)
+  }
+  return shown.join('').replace(/\0+/g, '[hidden]')
+}
+
+/**
+ * A key may be quoted in part. An address counts only whole, since others begin in the same way.
+ * @param {string} secret
+ */
+function longParts(secret) {
+  const length = secret.includes('://') ? secret.length : LONG
+  const parts = Array.from({ length: secret.length - length + 1 }, (_, at) => secret.slice(at, at + length))
+  return parts.map((part) => new RegExp(escaped(part), 'g'))
+}
+
+/**
+ * Where a short key stands alone. An ordinary word counts only where the text calls it a key.
+ * @param {string} secret
+ */
+function mentions(secret) {
+  const label = WORD.test(secret) ? LABEL : ''
+  return new RegExp(String.raw`(?<=${label})(?<![\w/\\.-])${escaped(secret)}(?![\w/\\-]|\.\w)`, 'gi')
+}
+
+/** @param {string} text */
+const escaped = (text) => text.replace(/\W/g, '\\$&')
