@@ -19,23 +19,39 @@ export function failuresFile(ctx) {
  * @param {{code: string}} [failure]
  */
 export async function recordLook(ctx, route, failure) {
-  const id = await fingerprint(ctx, route)
+  record(ctx, await fingerprint(ctx, route), failure?.code)
+}
+
+/**
+ * Call this after each test that was answered. Only a test clears a wrong reading, since no other answer is checked.
+ * @param {Context} ctx
+ * @param {Route} route
+ * @param {boolean} isRight
+ */
+export async function recordReading(ctx, route, isRight) {
+  record(ctx, `${await fingerprint(ctx, route)} reading`, isRight ? undefined : 'MISREAD')
+}
+
+/** @param {Context} ctx @param {string} id @param {string | undefined} code */
+function record(ctx, id, code) {
   const failures = readFailures(ctx)
-  if (failures[id] === failure?.code) return
+  if (failures[id] === code) return
   try {
-    replaceFile(failuresFile(ctx), JSON.stringify({ ...failures, [id]: failure?.code }))
+    replaceFile(failuresFile(ctx), JSON.stringify({ ...failures, [id]: code }))
   } catch {
     // A home that cannot be written is no reason to fail the look.
   }
 }
 
 /**
- * The failure code of the route's last look, if that failed.
+ * The failure code of the route's last look, if that failed, or else MISREAD if it misread its last test.
  * @param {Context} ctx
  * @param {Route} route
  */
 export async function lastFailure(ctx, route) {
-  return readFailures(ctx)[await fingerprint(ctx, route)]
+  const id = await fingerprint(ctx, route)
+  const failures = readFailures(ctx)
+  return failures[id] ?? failures[`${id} reading`]
 }
 
 /** @param {Context} ctx @returns {Record<string, string | undefined>} */

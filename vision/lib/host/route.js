@@ -35,13 +35,31 @@ export async function chosenRoute(ctx, chat) {
  * @param {Choices} choices
  * @param {string} chatProvider
  */
-function candidates(ctx, { provider, damaged }, chatProvider) {
+function candidates(ctx, choices, chatProvider) {
+  const { provider } = choices
   const chatsOwn = DEEPSEEK_PROVIDERS.includes(chatProvider) ? [chatProvider] : []
   if (provider === DEEPSEEK) return [...new Set([...chatsOwn, ...DEEPSEEK_PROVIDERS])]
   if (provider) return [provider]
-  // `install` always stores a choice. If that is unreadable or gone, it may have been a local model.
-  const choiceIsLost = damaged || ctx.fiber?.entry?.options.id === INSTALLS_ROW
-  return choiceIsLost ? [] : chatsOwn
+  return choiceIsLost(ctx, choices) ? [] : chatsOwn
+}
+
+/**
+ * `install` always stores a choice. If that is unreadable or gone, it may have been a local model.
+ * @param {Context} ctx
+ * @param {Choices} choices
+ */
+export function choiceIsLost(ctx, { provider, damaged }) {
+  return !provider && (damaged || ctx.fiber?.entry?.options.id === INSTALLS_ROW)
+}
+
+/**
+ * Whether a provider that names no address uses a company's: DeepSeek's, or one from the catalog of pi-ai.
+ * @param {Context} ctx
+ * @param {string} provider
+ */
+export function hasHostedDefault(ctx, provider) {
+  if (DEEPSEEK_PROVIDERS.includes(provider)) return true
+  return directoryEntry(ctx, provider)?.declared === false && routeSettings(ctx, provider) !== undefined
 }
 
 /**

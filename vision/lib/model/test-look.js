@@ -2,6 +2,7 @@
 
 import { randomInt } from 'node:crypto'
 import { failureData } from '../host/failure.js'
+import { recordReading } from '../host/last-look.js'
 import { chosenRoute } from '../host/route.js'
 import { traced } from '../host/trace.js'
 import { hostSharp } from '../images/sharp.js'
@@ -45,6 +46,7 @@ export async function testLook(ctx, { chat, signal }) {
     })
     result.reading = answer
     result.right = answer.replace(/\D/g, '') === result.number || answer.split(/\D+/).includes(result.number)
+    await recordReading(ctx, result, result.right)
   } catch (error) {
     result.failure = failureData(error, signal)
   }

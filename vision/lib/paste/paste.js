@@ -1,10 +1,13 @@
-// Lets an image in on a text-only route, and swaps it for text in each outgoing request. The log keeps the image.
+// Lets an image in on a text-only route, and swaps it for text in each request to a model that is not to get it.
+// The log keeps the image.
 
 import { AsyncLocalStorage } from 'node:async_hooks'
+import { getsImages } from '../consent/recipients.js'
 import { hasCommand, readChoices } from '../host/choices.js'
 import { imagesIn } from '../host/conversation.js'
 import { describe } from './describe.js'
-import { isTextOnly, modelInfo } from '../host/models.js'
+import { isTextOnly } from '../host/models.js'
+import { insideOurRequest } from '../model/wire.js'
 import { PROBE, probe, STOCK_PROBE } from './probe.js'
 import { behindProxy, wrap } from '../host/wrap.js'
 
@@ -90,16 +93,16 @@ function openAtRunTime(ctx, admits) {
 }
 
 /**
- * The request with text in place of each image, if its model is text-only.
+ * The request with text in place of each image, unless its model gets images.
  * @param {Context} ctx
  * @param {ModelRequest} request
  * @returns {Promise<ModelRequest>}
  */
 async function project(ctx, request) {
-  if (request.model === STOCK_PROBE) return request
+  // A look goes to the model that the user chose or approved.
+  if (request.model === STOCK_PROBE || insideOurRequest()) return request
   if (!request.messages.some((message) => imagesIn(message.content).length > 0)) return request
-  // A route that cannot be resolved is DSH's to report, a moment later.
-  if (!(await modelInfo(ctx, request).then(isTextOnly, () => false))) return request
+  if (await getsImages(ctx, request)) return request
 
   const describing = readChoices(ctx).mode === 'describe' && request.provider !== PROBE
   const messages = []

@@ -1,16 +1,18 @@
-// If the chat model accepts images, tell it to look itself. If not, redirect its failed read_image call to our tool.
+// If the chat model gets images, tell it to look itself. If not, redirect its failed read_image call to our tool.
 
+import { getsImages } from '../consent/recipients.js'
 import { earlierCalls, imagesIn } from '../host/conversation.js'
 import { modelInfo, takesImages } from '../host/models.js'
 
 /** @param {Context} ctx @param {Execution} exec */
 async function callerSees(ctx, exec) {
   const caller = exec.agent?.session.requestHeader()?.config
-  return caller ? modelInfo(ctx, caller).then(takesImages, () => false) : false
+  if (!caller || !(await getsImages(ctx, caller))) return false
+  return modelInfo(ctx, caller).then(takesImages, () => false) // read_image refuses a model that declares nothing
 }
 
 /**
- * How a chat model that takes images can see all of these pictures without us. Undefined if it cannot.
+ * How a chat model that gets images can see all of these pictures without us. Undefined if it cannot.
  * @param {Context} ctx
  * @param {Execution} exec
  * @param {Picture[]} pictures
