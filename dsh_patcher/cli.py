@@ -196,16 +196,19 @@ def eval_command(site: Site, pages: tuple[str, ...], out: Path | None, yes: bool
 @click.option("--width", type=click.IntRange(100, 8000), help="The design's width in CSS pixels. Inferred by default.")
 @click.option("--height", type=click.IntRange(100, 8000), help="The window's height, for 100vh. Inferred by default.")
 @click.option("--out", type=click.Path(file_okay=False, path_type=Path), help="A folder for the screenshots.")
-@click.option("--timeout", type=click.FloatRange(0), default=45, help="Seconds to search for edits. 45 by default.")
+@click.option("--element", metavar="SELECTOR", help="The one element that the design shows.")
+@click.option("--ignore", multiple=True, metavar="SELECTOR|X,Y,W,H", help="An element, or a design region, to skip.")
+@click.option("--storage-state", type=click.Path(exists=True, dir_okay=False, path_type=Path), help="A saved login.")
+@click.option("--timeout", type=click.FloatRange(0), default=45, help="Seconds for the page to load. 45 by default.")
 @reporting
 def match_command(**given: Any) -> Report:
-    """Find the CSS edits that make a page fit its design.
+    """List how a page differs from its design, with both sides' measures.
 
     PAGE is an HTML file or a URL, and DESIGN a picture. Changes no file. Exits 0 only if the page matches as it is.
     """
     from dsh_patcher.commands.match import match
 
-    return match(**given, progress=_progress if sys.stderr.isatty() else lambda step: None)
+    return match(**given)
 
 
 @main.command("revert")
