@@ -1,5 +1,6 @@
 // What a restart needs from inside DSH: whether it can chat, which rows run, and who is in a turn.
 
+import { isBooting } from '../host/boot.js'
 import { serveRestartRequests } from './restart/agent-request.js'
 import { keepLogSmall } from './restart/log.js'
 import { tellOfLastRestart } from './restart/notice.js'
@@ -11,7 +12,7 @@ const FIBER = { waiting: 0, running: 2, failed: 3 }
 
 /** @param {Context} ctx @param {string} [preset] @returns {Promise<TurnFacts>} */
 export async function turnFacts(ctx, preset) {
-  const starting = Boolean(ctx.get('loader')?.getTasks().length)
+  const starting = isBooting(ctx)
   const rows = [...(ctx.get('loader')?.entries() ?? [])].filter(isSwitchedOn)
   const running = rows.filter((row) => row.fiber?.state === FIBER.running)
   const failed = rows.filter((row) => (row.fiber ? row.fiber.state === FIBER.failed : !starting))

@@ -6,6 +6,7 @@ import { registerHooks } from 'node:module'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { pathToFileURL } from 'node:url'
+import { endOfBoot } from '../../host/boot.js'
 import { turnFacts } from '../turns.js'
 
 const moduleOf = (/** @type {string} */ code) => `data:text/javascript,${encodeURIComponent(code)}`
@@ -15,12 +16,9 @@ const THROWS_FIRST = moduleOf(`throw '${LINKED}'`)
 /** @param {Context} ctx @param {TrialConfig} config */
 export function apply(ctx, config) {
   setTimeout(process.exit, 120_000).unref() // in case the boot hangs, and the command has been killed
-  const timer = setInterval(() => {
-    if (ctx.get('loader')?.getTasks().length !== 0) return
-    clearInterval(timer)
-    void report(ctx, config)
-  }, 20)
-  ctx.effect(() => () => clearInterval(timer)) // older DSH unloads every plugin when one row fails
+  let isLoaded = true
+  ctx.effect(() => () => (isLoaded = false)) // older DSH unloads every plugin when one row fails
+  void endOfBoot(ctx).then(() => isLoaded && report(ctx, config))
 }
 
 /** @param {Context} ctx @param {TrialConfig} config */
