@@ -22,6 +22,8 @@ from dsh_patcher.redact import redact
 from dsh_patcher.rehearsal.stage import Stage
 from dsh_patcher.site import Site
 
+_VARIABLE = re.compile(r"process\.env\.(\w+)")
+
 
 def why_no_replica(site: Site) -> str:
     """Why a copy of this DSH cannot be booted. Empty if it can."""
@@ -44,7 +46,8 @@ def replica(site: Site, profile: str = "web") -> Iterator[Stage]:
         if installed and (plugin.has_row(config) or plugin.mounted_by_user(config)) and not config.is_disabled(PLUGIN):
             shutil.copytree(installed, stage.home.plugin_dir)
             stage.rows.append({"insert": [plugin.row()]})
-        routes = _copy_routes(site, config, stage) if choices.provider in config.routes else {}
+        copied = copyable_routes(config)  # all of them, since one bad route can stop the others
+        routes = _lend_routes(site, copied, stage) if choices.provider in copied else {}
         stage.rows.append({"id": ROUTES, "config": {"providers": routes | stage.scripted_routes()}})
         save_choices(stage, choices)
         if site.home.record.exists():  # which tells the plugin that the command installed it
@@ -63,12 +66,25 @@ def users_environment(site: Site) -> Mapping[str, str]:
     return next((server.env for server in site.running_this_profile + site.running), os.environ)
 
 
-def _copy_routes(site: Site, config: Config, stage: Stage) -> dict[str, Any]:
-    """All of the user's routes, since one bad route can stop the others. Lends the variables that they read."""
+def copyable_routes(config: Config) -> dict[str, Any]:
+    """The user's routes that hold no code, since a replica would run it."""
+    return {name: route for name, route in config.routes.items() if name != JS_EXPRESSION and not holds_code(route)}
+
+
+def holds_code(value: Any) -> bool:
+    """Whether it has a `!!js` expression that is more than the name of a variable, such as `process.env.MY_URL`."""
+    if isinstance(value, list):
+        return any(map(holds_code, value))
+    if isinstance(value, dict) and JS_EXPRESSION in value:
+        return not _VARIABLE.fullmatch(str(value[JS_EXPRESSION]).strip())
+    return isinstance(value, dict) and holds_code(list(value.values()))
+
+
+def _lend_routes(site: Site, routes: dict[str, Any], stage: Stage) -> dict[str, Any]:
+    """The routes as the replica gets them. The variables that they name go into its environment."""
     env = users_environment(site)
-    read_by_js = re.findall(r"process\.env\.(\w+)", json.dumps(config.routes))
-    stage.env = {name: env[name] for name in read_by_js if name in env} | stage.env
-    return {name: _without_secrets(route, stage.env) for name, route in config.routes.items()}
+    stage.env = {name: env[name] for name in _VARIABLE.findall(json.dumps(routes)) if name in env} | stage.env
+    return {name: _without_secrets(route, stage.env) for name, route in routes.items()}
 
 
 def _without_secrets(route: Any, env: dict[str, str]) -> Any:
@@ -81,7 +97,7 @@ def _without_secrets(route: Any, env: dict[str, str]) -> Any:
         env[variable] = value
         return {JS_EXPRESSION: f"process.env.{variable}"}
 
-    if isinstance(headers := dig(route, "headers"), dict):
+    if isinstance(headers := dig(route, "headers"), dict) and JS_EXPRESSION not in headers:
         route = route | {"headers": {name: from_env(value) for name, value in headers.items()}}
     if isinstance(address := dig(route, "baseURL"), str) and redact(address, {}) != address:
         route = route | {"baseURL": from_env(address)}
