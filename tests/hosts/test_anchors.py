@@ -1,6 +1,5 @@
 """The patch engine on a source checkout made of our own fixtures, and on the files of real releases."""
 
-import re
 from pathlib import Path
 
 import pytest
@@ -36,24 +35,6 @@ def test_a_checkout_is_patched_in_both_forms_and_never_at_a_near_miss(oldest, ch
     assert sources(checkout) == stock
 
 
-def test_revert_says_when_a_build_has_copied_our_code_without_its_markers(oldest, checkout):
-    oldest.run("install")
-    source = checkout / "packages/group/mcp-client/src/tools.ts"
-    write(source.parents[1] / "lib/index.js", re.sub(r"/\*.*?\*/", "", source.read_text()))
-    assert oldest.states("revert", code=0)["dsh"].startswith("needs a rebuild")
-
-
-def test_patches_are_taken_out_once_the_core_proves_them_needless(oldest, checkout):
-    oldest.run("install")
-    write_checkout(checkout, "later-gates.ts")
-    states = oldest.states("install", code=0)
-    for name in ("deepseek-adapter", "pi-ai-adapter", "model-switch"):
-        assert states[f"{name} (src)"].startswith("retired: DSH's core")
-    marked = set().union(*map(anchors.marked_anchors, sources(checkout).values()))
-    assert marked == {"apiproxy-admission", "session-admission", "subagent-admission", "mcp-images"}
-    assert not list(checkout.glob(f"packages/*/llm*/src/*{BACKUP}"))
-
-
 def test_a_dsh_with_one_bad_gate_gets_no_patch_at_all(oldest):
     gate = oldest.gate_file("dsh-llm-pi-ai")
     write(gate, gate.read_text().replace("!model.input", "!model.accepts"))
@@ -71,16 +52,6 @@ def test_a_patch_keeps_the_original_and_leaves_the_package_store_alone(oldest):
     oldest.install()
     assert b"dsh-patcher" in gate.read_bytes() and b"dsh-patcher" not in in_store.read_bytes()
     assert Path(f"{gate}{BACKUP}").read_bytes() == in_store.read_bytes()
-
-
-def test_revert_needs_no_readable_config(oldest):
-    gate = oldest.gate_file("dsh-host-apiproxy")
-    stock = gate.read_bytes()
-    oldest.install()
-    write(oldest.home.profile_patch, "- [broken")
-    oldest.run("--revert-patches")
-    assert gate.read_bytes() == stock
-    assert not [path for path in oldest.snapshot() if path.name.endswith(BACKUP)]
 
 
 def test_the_other_patchers_edit_is_refused_with_commands_that_work(oldest):

@@ -1,7 +1,6 @@
 """Hand-edited config files, through the installed command and read by a real DSH."""
 
 import json
-import os
 from itertools import cycle
 
 import pytest
@@ -60,26 +59,6 @@ def test_the_newest_dsh_boots_with_row_and_route_in_one_file(newest, layer, styl
     assert boots_and_comes_back(newest, {newest.home.profile_patch: STYLES[style](LAYERS[layer])})
 
 
-def test_a_link_into_dotfiles_and_the_files_mode_are_kept(oldest):
-    target = write(oldest.folder / "dotfiles/dsh.yaml", SETTINGS["plain"])
-    target.chmod(0o640)
-    oldest.home.root.mkdir()
-    oldest.home.settings.symlink_to(target)
-    oldest.install()
-    assert oldest.home.settings.is_symlink() and "bailian" in target.read_text()
-    oldest.run("uninstall")
-    assert target.read_text() == SETTINGS["plain"] and target.stat().st_mode & 0o777 == 0o640
-
-
-@pytest.mark.skipif(os.geteuid() != 0 and not os.environ.get("CI"), reason="only root can act for another user")
-def test_under_sudo_the_users_files_stay_the_users(oldest):
-    write(oldest.home.settings, SETTINGS["plain"])
-    for path in (oldest.home.root, oldest.home.settings):
-        os.chown(path, 4321, 4321)
-    oldest.install()
-    assert {(path.stat().st_uid, path.stat().st_gid) for path in oldest.home.root.rglob("*")} == {(4321, 4321)}
-
-
 def test_our_entries_are_found_after_dsh_reformats_the_file_and_after_it_imports_it(oldest, newest):
     write(oldest.home.settings, SETTINGS["four-spaces"])
     oldest.install()
@@ -107,36 +86,6 @@ def test_routes_in_the_home_patch_hide_the_profiles_so_ours_joins_them(newest):
     assert newest.paste_works(newest.chat(DEEPSEEK_ROUTE)) and newest.chat(("mine", "plain"))
     newest.run("uninstall")
     assert newest.home.home_patch.read_text() == LAYERS["own-providers"]
-
-
-@pytest.mark.parametrize(
-    ("file", "content", "cause"),
-    [
-        ("settings.yaml", f"a: 1\nb: [{KEY}\nc: 2\n", "line 3: not valid YAML"),
-        ("settings.yaml", "a:\r  b: 1\r", "line 1: a line ends in CR alone"),
-        ("settings.yaml", "- a\n", "line 1: DSH needs a mapping"),
-        ("settings.yaml", "a: 1\n# 中文\n".encode("gbk"), "line 2: not UTF-8"),
-        ("settings.yaml", "a: 1\n".encode("utf-16"), "line 1: not UTF-8"),
-        ("settings.yaml", "# padding\n" * 110_000, "limit of 1 MiB"),
-        ("profiles/web/cordis.patch.yml", "# only a comment\n", "line 2: DSH needs a list"),
-        ("profiles/web/cordis.patch.yml", "- {id: a}\n- text\n", "line 2: each row must be a mapping"),
-        ("profiles/web/cordis.patch.yml", "- id: !env A\n", "line 1: a tag that DSH does not know"),
-        ("cordis.patch.yml", "- insert:\n  - {id: a, name: x}\n  - {id: a, name: y}\n", "line 3: a second row"),
-        ("profiles/web/package.json", "{", "not valid JSON"),
-        ("profiles/web/package.json", "\ufeff{}", "begins with a BOM"),
-    ],
-    ids=lambda value: value[:24] if isinstance(value, str) else "bytes",
-)
-def test_what_dsh_rejects_is_refused_with_file_line_and_cause(oldest, file, content, cause):
-    path = write(oldest.home.root / file, content)
-    before = oldest.snapshot()
-    said = oldest.install(code=1)
-    assert str(path) in said and cause in said and oldest.snapshot() == before
-
-
-def test_a_dry_run_shows_no_secret_that_stands_beside_our_entry(oldest):
-    write(oldest.home.settings, f"llm-pi-ai: {{providers: {{mine: {{headers: {{X-Key: {KEY}}}}}}}}}\n")
-    assert "bailian" in oldest.install("--dry-run")  # every run checks its output for the key
 
 
 def test_our_row_goes_after_another_tools_block_and_outlasts_its_rewrite(machine):

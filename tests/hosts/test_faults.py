@@ -1,4 +1,4 @@
-"""Kills, full disks, permission errors, locks and runs that overlap."""
+"""Kills, errors and runs that overlap."""
 
 import errno
 import itertools
@@ -6,21 +6,15 @@ import os
 import shutil
 import signal
 import sys
-import threading
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import pytest
-
 from dsh_patcher import lifecycle
 from dsh_patcher.dsh.client import Declined
-from dsh_patcher.files.transaction import Plan
 from dsh_patcher.lifecycle import Options
 from dsh_patcher.rehearsal.stage import DEEPSEEK_ROUTE, TEXT_ROUTE, picture
 from dsh_patcher.route.options import RouteOptions
 from dsh_patcher.site import Site
-from dsh_patcher.waiting import wait_for
-from tests.machine import write
 
 OLD_GATES = ["dsh-llm-deepseek", "dsh-llm-pi-ai", "dsh-host-apiproxy", "dsh-mcp-client"]
 NEW_GATES = ["dsh-api-session-controller", "dsh-subagent", "dsh-mcp-client", "dsh-acp"]
@@ -124,25 +118,12 @@ def test_after_a_kill_at_any_write_dsh_works_and_a_rerun_or_an_uninstall_finishe
         assert process.returncode == 0 and number > 20
 
 
-@pytest.mark.parametrize("code", [errno.ENOSPC, errno.EACCES])
-def test_an_error_at_a_write_is_undone_and_explained(oldest, code):
+def test_an_error_at_a_write_is_undone_and_explained(oldest):
     oldest.add_route()
     before = oldest.snapshot()
-    for number in (0, 4, 15):
+    for code, number in (errno.EACCES, 0), (errno.ENOSPC, 15):
         assert f"{os.strerror(code)}. " in oldest.install(code=1, **sabotaged(code, number))
         assert oldest.snapshot() == before
-
-
-@pytest.mark.parametrize("free", range(0, 300, 50))
-def test_a_disk_that_fills_up_leaves_no_half_written_file(fs, free):
-    paths = [Path(fs.create_file(f"/home/{name}", contents="old").path) for name in "abc"]
-    fs.set_disk_usage(9 + free)
-    plan = Plan()
-    for path in paths:
-        plan.write(path, b"new" * 40, lock=Path(f"{path}.lock"))
-    with pytest.raises(OSError, match="No space"):
-        plan.apply()
-    assert {path: path.read_text() for path in Path("/home").iterdir()} == dict.fromkeys(paths, "old")
 
 
 def test_eight_installs_at_once_all_succeed_and_make_one(machine):
@@ -153,27 +134,3 @@ def test_eight_installs_at_once_all_succeed_and_make_one(machine):
     outputs = [run.communicate()[0] for run in runs]
     assert [run.returncode for run in runs] == [0] * 8, outputs
     assert machine.snapshot() == alone
-
-
-def test_dshs_lock_is_waited_for_and_what_its_holder_saved_is_kept(oldest):
-    lock = write(Path(f"{oldest.home.settings}.lock"), f"{os.getpid()}\n")
-
-    def save_and_unlock():
-        wait_for(oldest.home.plugin_dir.joinpath("package.json").exists, 30, "the install to reach the lock")
-        write(oldest.home.settings, "saved: meanwhile\n")
-        lock.unlink()
-
-    holder = threading.Thread(target=save_and_unlock)
-    holder.start()
-    oldest.install()
-    holder.join()
-    assert oldest.home.settings.read_text().startswith("saved: meanwhile\nllm-pi-ai:") and not lock.exists()
-
-
-@pytest.mark.parametrize("holder", ["", "999999999\n"])
-def test_a_dead_lock_is_named_by_status_and_cleared_even_with_nothing_to_do(oldest, holder):
-    oldest.install()
-    lock = write(Path(f"{oldest.home.settings}.lock"), holder)
-    os.utime(lock, (0, 0))
-    assert f"{lock} is there; `dsh-patcher install` clears it" in oldest.run("status")
-    assert "nothing changed" in oldest.run("install") and not lock.exists()

@@ -2,7 +2,6 @@
 
 import errno
 import os
-from pathlib import Path
 
 import pytest
 
@@ -10,6 +9,7 @@ from dsh_patcher.dsh.home import Home
 from dsh_patcher.files.transaction import Outdated, Plan
 from dsh_patcher.lifecycle import carry_out
 from dsh_patcher.refusal import Refusal
+from tests.quick.desk import before_each_rename
 
 
 def plan_for(folder, old=None):
@@ -23,16 +23,6 @@ def plan_for(folder, old=None):
 
 def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
-
-
-def before_each_rename(monkeypatch, action):
-    rename = Path.replace
-
-    def watched(source, target):
-        action(source, target)
-        return rename(source, target)
-
-    monkeypatch.setattr(Path, "replace", watched)
 
 
 def refuse_renames(monkeypatch, *refused):
