@@ -64,6 +64,11 @@ def node():
     return prefix / ("node.exe" if sys.platform == "win32" else "bin/node")
 
 
+def sharp():
+    """The image library that the plugin borrows from DSH, for the tests that have no DSH."""
+    return cached("sharp", lambda folder: run(tools(), "npm", "install", "--prefix", folder, "sharp@0.34"))
+
+
 def actionlint():
     return cached("actionlint", lambda prefix: from_conda(prefix, ["actionlint"])) / "bin/actionlint"
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from dsh_patcher.dsh.home import PLUGIN, Home
+from dsh_patcher.gates import patches
 from dsh_patcher.gates.anchors import marked_anchors
 from dsh_patcher.gates.patches import BACKUP
 from dsh_patcher.profile import stored
@@ -181,16 +182,19 @@ def count_files(folder):
 
 def after_each_write(monkeypatch, action):
     """Calls the action once a file has been replaced or deleted. The plugin's many modules count only now and then."""
-    for name in ("replace", "unlink"):
 
-        def watched(path, *args, real=getattr(Path, name), **options):
-            changed, existed = args[0] if args else path, path.exists()
-            real(path, *args, **options)
-            is_skipped = changed.suffix == ".lock" or ("/lib-" in str(changed) and changed.name != "index.js")
-            if existed and not is_skipped and not changed.name.endswith("-tmp"):
+    def watching(change):
+        def watched(path, *target, **options):
+            changed, existed = target[0] if target else path, path.exists()
+            change(path, *target, **options)
+            is_module = "/lib-" in str(changed) and changed.name != "index.js"
+            if existed and not is_module and not changed.name.endswith((".lock", "-tmp")):
                 action()
 
-        monkeypatch.setattr(Path, name, watched)
+        return watched
+
+    for name in ("replace", "unlink"):
+        monkeypatch.setattr(Path, name, watching(getattr(Path, name)))
 
 
 def test_dsh_works_after_each_single_write(desk, monkeypatch):
@@ -260,6 +264,7 @@ def test_install_clears_a_dead_lock_even_with_nothing_to_write(desk):
 def test_patches_are_taken_out_once_the_core_proves_them_needless(desk):
     desk.downgrade().run("install")
     write_checkout(desk.checkout, "later-gates.ts")
+    patches._proves.cache_clear()  # a real run has a process of its own
     assert "retired: DSH's core" in desk.run("install", "--verbose")
     marked = set().union(*map(marked_anchors, sources(desk.checkout).values()))
     assert marked == {"apiproxy-admission", "session-admission", "subagent-admission", "mcp-images"}
