@@ -157,9 +157,7 @@ def _dsh_in(pid: int) -> Server | None:
     server = _read(psutil.Process(pid))
     if server.host:
         return server if _is_serving(server) else None
-    # An upgrade can take the entry file away from under a running DSH.
-    lost_entry = _ENTRY_NAME.search(server.script) and not Path(server.cwd, server.script).exists()
-    found = server if lost_entry else _embedded(server)
+    found = _with_unreadable_entry(server) or _embedded(server)
     return found if found and listening(server.process) else None
 
 
@@ -167,6 +165,15 @@ def _is_serving(server: Server) -> bool:
     """Whether it is DSH, and not one of DSH's commands that end without booting a profile."""
     one_shot = server.args[:1] == ["plugin"] or any(arg.startswith("--dump-") for arg in server.args)
     return server.host is not None and not one_shot
+
+
+def _with_unreadable_entry(server: Server) -> Server | None:
+    """The process, if it names DSH's entry file, and that is inside an app's archive or was removed by an upgrade."""
+    entry = Path(server.cwd, server.script)
+    if not _ENTRY_NAME.search(server.script) or entry.exists():
+        return None
+    app = server.app or apps.by_files(entry)
+    return replace(server, host=Host(Path(server.exe), "desktop", app=app)) if app else server
 
 
 def _embedded(server: Server) -> Server | None:
@@ -178,8 +185,12 @@ def _embedded(server: Server) -> Server | None:
     host, app = None, apps.by_launch(server.script, {})
     if _calls_embedding_api(script) or _EMBEDDING_API in " ".join(server.argv):
         host, app = Host.at(resolve_package(CLI, script.parent) or script), app or unreadable.app or apps.DESKTOP
-    elif resources and not script.is_file() and (host := Host.at(resources / "app")):
-        app = apps.by_files(resources / "app")  # Electron's own processes name no script
+    elif resources and not script.is_file():  # Electron's own processes name no script
+        host, owner = Host.at(resources / "app"), apps.by_files(resources / "app")
+        # Every Electron app has `app` or `app.asar`. One with a home of its own is known by that, and gives it only to
+        # its DSH, though its main process may listen too.
+        is_dsh = server.home and server.home.match(owner.home) if owner and owner.home else host
+        app = owner if is_dsh else app
     if app and server.home and (server.home / "profiles" / app.profile).is_dir():
         return replace(server, host=replace(host or unreadable, app=app), entry_at=len(server.argv), app=app)
     return None

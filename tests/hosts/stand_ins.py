@@ -5,6 +5,9 @@ import os
 from dataclasses import replace
 
 from dsh_patcher.dsh.home import Home
+from dsh_patcher.dsh.host import resolve_package
+from dsh_patcher.profile.config import Config
+from dsh_patcher.refusal import Refusal
 from dsh_patcher.rehearsal.stage import LEFT_OUT
 from tests import releases
 from tests.machine import write
@@ -19,6 +22,16 @@ await runProfile({ environment: loadLayeredEnv('dsh'), profile: 'desktop', patch
 """ % json.dumps(SERVE)  # noqa: UP031
 IMPORTS_DSH = "process.argv.splice(1, 1)\nconst { runCli } = await import(process.argv[1])\nawait runCli()\n"
 SPAWNS_DSH = "(await import('node:child_process')).spawn(process.execPath, process.argv.slice(2), { stdio: 'inherit' })"
+FORKS_UTILITY_PROCESS = """
+import { spawn } from 'node:child_process'
+import { createServer } from 'node:net'
+const { helper, home, script, entry } = %%s
+createServer().listen(0, '127.0.0.1')
+const ARGV = JSON.stringify([helper, script, entry, 'web', ...%s])
+const run = 'process.argv = JSON.parse(process.env.ARGV); import(process.argv[1])'
+const env = { ...process.env, DSH_HOME: home, ARGV }
+spawn(helper, ['--expose-internals', '--eval', run, '--', '--type=utility'], { env, stdio: 'inherit' })
+""" % json.dumps(SERVE)  # noqa: UP031
 # anywhere-labs' loader takes a package from the app or from the profile's own node_modules, and from nowhere else.
 OWN_PLUGINS_ONLY = """
 import { registerHooks } from 'node:module'
@@ -58,19 +71,55 @@ def anywhere_labs(machine):
     return _open(machine, [program, "--expose-internals", "--eval", "import(process.env.MAIN)"], MAIN=main.as_uri())
 
 
-def dataelement(machine, passes_on=IMPORTS_DSH):
+def dataelement(machine):
+    """Electron, as Node, runs the app's script, which passes on to a DSH in app.asar."""
+    program = _electron(machine, machine.folder / "DSH Desktop/dsh-desktop")
+    script, entry = _dataelements_archive(machine, program.with_name("resources"))
+    command = [program, "--expose-internals", script, entry, "web", *SERVE]
+    return _open(machine, command, DSH_HOME=_dataelements_home(machine), ELECTRON_RUN_AS_NODE="1")
+
+
+def dataelement_on_macos(machine):
+    """DSH runs in a utility process, whose command line names no script. The main process listens too, for phones."""
+    contents = machine.folder / "DSH Desktop.app/Contents"
+    program = _electron(machine, contents / "MacOS/DSH Desktop")
+    helper = _electron(machine, contents / "Frameworks/DSH Desktop Helper.app/Contents/MacOS/DSH Desktop Helper")
+    script, entry = _dataelements_archive(machine, contents / "Resources")
+    (machine.folder / ".dsh/profiles/web").mkdir(parents=True, exist_ok=True)  # which is not the app's
+    given = {"helper": helper, "home": _dataelements_home(machine), "script": script.as_uri(), "entry": entry}
+    main = write(machine.folder / "main.mjs", FORKS_UTILITY_PROCESS % json.dumps(given, default=str))
+    return _open(machine, [program, "--eval", "import(process.env.MAIN)"], MAIN=main.as_uri())
+
+
+def older_dataelement(machine, passes_on=IMPORTS_DSH):
+    """Its DSH is plain files, which run on a Node of its own."""
     resources = machine.folder / "DSH Desktop/resources"
     entry = _linked(machine, resources / "app") / ENTRY
     script = write(resources / "harness-node-entry.mjs", passes_on)
     (machine.bin / "dsh").unlink(missing_ok=True)
+    command = [machine.host.node, "--expose-internals", script, entry, "web", *SERVE]
+    return _open(machine, command, DSH_HOME=_dataelements_home(machine))
+
+
+def _dataelements_archive(machine, resources):
+    """The app's script and the entry that it is given. Node cannot read an archive, so the script goes round it."""
+    archive = write(resources / "app.asar", b"not a folder")
+    unpacked = json.dumps(str(machine.installation / ENTRY))
+    return write(resources / "harness-node-entry.mjs", f"process.argv[2] = {unpacked}\n{IMPORTS_DSH}"), archive / ENTRY
+
+
+def _dataelements_home(machine):
     machine.home = Home(machine.folder / ".config/dsh-desktop/harness")
     write(machine.home.home_patch, json.dumps(LEFT_OUT))
-    command = [machine.host.node, "--expose-internals", script, entry, "web", *SERVE]
-    return _open(machine, command, DSH_HOME=str(machine.home.root))
+    return str(machine.home.root)
 
 
 def tauri(machine):
+    """It will not start while a row names a package that is missing, whether or not the row is disabled."""
     make_profile(machine, "tauri")
+    for name in (row["name"] for layer in Config(machine.home).layers for _, row in layer.inserted()):
+        if not resolve_package(name, machine.home.profile_dir):
+            raise Refusal(f"PATCH_LAYER_ENTRY_UNRESOLVED: {name}")
     dsh = _open(machine, [*machine.host.command(), "--profile", "tauri", *SERVE], DSH_TAURI_EMBEDDED="1")
     write(machine.home.root / ".harness.pid", f"{dsh.process.pid}\n{machine.client.port}\n")
     return dsh

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from dsh_patcher.dsh.home import PLUGIN, Home
+from dsh_patcher.dsh.processes import servers
 from dsh_patcher.files.pids import alive
 from dsh_patcher.profile import plugin
 from dsh_patcher.profile.config import Config
@@ -32,7 +33,8 @@ def gates(machine):
     [
         (stand_ins.official, "DeepSeek's desktop app", ()),
         (stand_ins.anywhere_labs, "anywhere-labs", ()),
-        (stand_ins.dataelement, "dataelement", STEPS),
+        (stand_ins.dataelement, "dataelement", ()),
+        (stand_ins.dataelement_on_macos, "dataelement", ()),
         (stand_ins.tauri, "Tauri", STEPS),
     ],
 )
@@ -47,7 +49,8 @@ def test_an_app_goes_from_nothing_to_an_answered_paste(newest, open_app, name, p
     assert [step for step in STEPS if states.get(step) == "seen"] == list(proven)
     assert proven or states["running plugin"].startswith("asked")
     assert "open it again" in newest.run("restart", "--force", code=1)
-    by_pattern = {"DSH_PROCESS_PATTERN": max(dsh.process.cmdline(), key=len), "DSH_HOME": newest.home.root}
+    (server,) = servers(newest.home.root)
+    by_pattern = {"DSH_PROCESS_PATTERN": max(server.argv, key=len), "DSH_HOME": newest.home.root}
     assert "open it again" in newest.run("restart", "--force", code=1, env=by_pattern)
     assert alive(dsh.process) and gates(newest) == stock
     assert newest.home.installed_profiles() == [newest.home]
@@ -110,7 +113,7 @@ def test_web_wins_while_it_runs_and_several_others_are_listed(newest):
 
     web, usual, stock = newest.home, str(newest.home.root), gates(newest)
     newest.install(env={"DSH_HOME": newest.folder / "earlier"})  # an earlier release patched an app's files too
-    stand_ins.dataelement(newest, stand_ins.SPAWNS_DSH)
+    stand_ins.older_dataelement(newest, stand_ins.SPAWNS_DSH)
     elsewhere = str(newest.home.root)
     assert taken() == (elsewhere, "web")
     dsh = ("--host", newest.installation)
