@@ -136,7 +136,12 @@ def install_command(site: Site, dry_run: bool, then_restart: bool, **given: Any)
         route.check()
     except ValueError as error:
         raise click.UsageError(str(error)) from None
+    if set(given["allow"]) & set(given["disallow"]):
+        raise click.UsageError("--allow and --disallow name the same provider. Give only one of them.")
     options = Options(route, given["mode"], given["patches"], given["row"], given["allow"], given["disallow"])
+    is_plain_rerun = options == Options() and not then_restart and site.home.choices.exists()
+    if not is_plain_rerun:
+        site.refuse_if_in_doubt("install")
     return install(site, options, dry_run, _restart if then_restart else None)
 
 
@@ -162,9 +167,9 @@ def status_command(site: Site) -> Report:
 @reporting
 def restart_command(pid: int | None, delay: float | None, force: bool) -> Report:
     """Restart DSH as it was started. Also: --restart."""
-    site = Site(Home.current())
-    if not site.running and pid is None:  # DSH may be running in another home
-        site = Site.pick(None)
+    site = Site.pick_to_restart(pid)
+    if pid is None:
+        site.refuse_if_in_doubt("restart")
     return site.announced(_restart(site.home, pid, delay, force))
 
 
@@ -222,10 +227,11 @@ def revert_command(site: Site, dry_run: bool) -> Report:
 
 
 @main.command("uninstall")
+@click.option("--force", is_flag=True, help="Go ahead though conversations that hold images would fail on this DSH.")
 @dry_run_option
 @on_site
-def uninstall_command(site: Site, dry_run: bool) -> Report:
+def uninstall_command(site: Site, dry_run: bool, force: bool) -> Report:
     """Revert, then remove our row, route and files."""
     from dsh_patcher.commands import uninstall
 
-    return uninstall.uninstall(site, dry_run)
+    return uninstall.uninstall(site, dry_run, force)

@@ -14,7 +14,7 @@ from dsh_patcher.files import locks
 from dsh_patcher.files.access import writable
 from dsh_patcher.files.transaction import Outdated, Plan
 from dsh_patcher.gates import patches
-from dsh_patcher.profile import legacy, plugin, stored
+from dsh_patcher.profile import installs, legacy, plugin, stored
 from dsh_patcher.profile.config import DEEPSEEK_PROVIDERS, Config
 from dsh_patcher.profile.keys import find_key
 from dsh_patcher.profile.stored import Choices, Record
@@ -36,6 +36,7 @@ class Options(NamedTuple):
     row: bool | None = None
     allow: tuple[str, ...] = ()
     disallow: tuple[str, ...] = ()
+    may_mount: bool = True  # False for a profile that is only kept up to date with the one that was asked for
 
 
 def carry_out(home: Home, make_plan: Callable[[], Plan], dry_run: bool = False) -> Plan:
@@ -63,16 +64,16 @@ def plan_install(site: Site, options: Options) -> Plan:
         config.refuse_repeated_ids()
     record = stored.load(home.record, Record, plan)
     given = {name: value for name in ("mode", "patches", "row") if (value := getattr(options, name)) is not None}
-    choices = replace(stored.load(home.choices, Choices, plan), paste=True, **given)
+    choices = replace(stored.load(home.choices, Choices, plan), paste=True, uninstalled=False, **given)
     if site.named_host:  # as it was given, so that a link follows an upgrade
         choices.host = str(site.named_host.absolute())
     if sys.platform == "win32":
         choices.python = sys.executable
     if options.patches is None and choices.patches:  # the profiles share DSH's files, so one --no-patches holds for all
-        choices.patches = all(stored.load(other.choices, Choices).patches for other in home.other_profiles())
+        choices.patches = all(stored.load(other.choices, Choices).patches for other in installs.other_installs(home))
 
     survey = patches.survey(site.host) if choices.patches else None
-    wants_row = (choices.row or plugin.has_row(config)) and not plugin.mounted_by_user(config)
+    wants_row = ((choices.row and options.may_mount) or plugin.has_row(config)) and not plugin.mounted_by_user(config)
     if wants_row or plugin.has_users_row(config):
         plugin.plan_files(plan, home)
     legacy.upgrade_keyless_routes(plan, config, record.routes)
@@ -138,8 +139,9 @@ def _allowed(catalog: Catalog, earlier: list[str], options: Options) -> list[str
     if not all(map(catalog.may_have, options.allow)):
         known = ", ".join(filter(catalog.has, [*DEEPSEEK_PROVIDERS, *catalog.config.routes]))
         raise Refusal(f"--allow takes the name of a provider that DSH has, such as {known}.")
-    if earlier and not set(options.disallow) <= set(earlier):
-        raise Refusal(f"--disallow takes the name of a provider that is allowed: {', '.join(earlier)}.")
+    if not set(options.disallow) <= set(earlier):
+        allowed = ", ".join(earlier) or f"the profile {catalog.config.home.profile} has none"
+        raise Refusal(f"--disallow takes the name of a provider that is allowed: {allowed}.")
     return sorted({*earlier, *options.allow} - set(options.disallow))
 
 
@@ -155,32 +157,58 @@ def plan_revert(site: Site) -> Plan:
     return plan
 
 
-def plan_uninstall(site: Site) -> Plan:
-    home, plan = site.home, Plan()
-    config = Config(home, plan)
-    plugin.plan_row(plan, config, wanted=False)
-    Routes(plan, config, stored.load(home.record, Record, plan)).remove_all()
-    plugin.plan_remove_copies(plan, config)
-    plan.write(home.ours / f"{home.profile}.failures.json", None)
-    if home.other_profiles():
-        plan.write(home.choices, None)
-        return plan
+def plan_uninstall(site: Site, is_loaded: bool = False) -> Plan:
+    """`is_loaded` says that a running DSH has the plugin, whatever the config holds.
 
-    for host in site.patched_hosts():
+    A plugin with no stored choice sends images to DeepSeek. So a choice, and its routes, outlive every plugin that
+    reads it.
+    """
+    home, plan = site.home, Plan()
+    config, record = Config(home, plan), stored.load(home.record, Record, plan)
+    plugin.plan_row(plan, config, wanted=False)
+    for host in hosts_to_revert(site):
         patches.plan_revert(plan, host)
-    for path in (home.root / name for name in stored.load(home.record, Record, plan).created):
+
+    plugin_stays = is_loaded or plugin.mounted_by_user(config)
+    needed = _plan_kept_choice(plan, home) if plugin_stays else []
+    unneeded = [route for route in record.routes if route["name"] not in needed]
+    Routes(plan, config, replace(record, routes=unneeded)).remove_all()
+    others = [other for other in installs.with_plugin(home) if other != home]
+    if not is_loaded and others == home.other_profiles():  # a profile with no choices may load the shared copy too
+        plugin.plan_remove_copies(plan, config)
+    if not plugin_stays:
+        plan.write(home.ours / f"{home.profile}.failures.json", None)
+        plan.write(home.choices, None)
+        if not others:
+            _plan_clear_home(plan, home, record)
+    return plan
+
+
+def hosts_to_revert(site: Site) -> list[Host]:
+    """The patches go with the last profile that is uninstalled."""
+    return [] if installs.other_installs(site.home) else site.patched_hosts()
+
+
+def _plan_kept_choice(plan: Plan, home: Home) -> list[str]:
+    """Returns the providers that the choice names."""
+    choices = stored.load(home.choices, Choices, plan)
+    if home.choices.exists():
+        stored.save(plan, home.choices, replace(choices, uninstalled=True))
+    return [choices.provider, *choices.allow]
+
+
+def _plan_clear_home(plan: Plan, home: Home, record: Record) -> None:
+    """Removes what the profiles shared. The record goes last, so that an interrupted run can be finished."""
+    for path in (home.root / name for name in record.created):
         if path.is_dir():
             plan.empty_folders.append(path)
         # An empty file stays if DSH has since made the profile, since every profile has one.
         elif plan.read(path) in (b"", b"[]\n") and not (path.is_symlink() or path.with_name("package.json").exists()):
-            plan.write(path, None)
+            plan.write(path, None, locks.lock_for(path) if path == home.settings else None)
     if home.ours.exists() and not home.record.exists():  # an uninstall was killed while removing empty folders
         plan.empty_folders += [home.profile_dir, home.plugin_dir.parent, home.profile_dir.parent]
     plan.write(home.trace, None)
-    # A running DSH removes its own report as it unloads the plugin.
-    live = {home.reports / f"{report.pid}.json" for report in site.ask_running()}
     # The subfolders hold the user's pictures, which can be too large to keep in memory for an undo.
-    plan.discards += [path for path in home.ours.glob("*/**/*") if path.is_file() and path not in live]
-    plugin.plan_remove_files(plan, home.ours, keep={home.record, *live, *plan.discards})
+    plan.discards += [path for path in home.ours.glob("*/**/*") if path.is_file()]
+    plugin.plan_remove_files(plan, home.ours, keep={home.record, *plan.discards})
     plan.write(home.record, None)
-    return plan

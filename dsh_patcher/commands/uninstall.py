@@ -1,75 +1,140 @@
 """Revert and uninstall: carry out the plan, look at what is left, and say so."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import suppress
 
 from dsh_patcher import lifecycle
 from dsh_patcher.commands import diff
+from dsh_patcher.dsh.discovery import NoHost
 from dsh_patcher.dsh.home import PLUGIN
 from dsh_patcher.dsh.host import Host
 from dsh_patcher.dsh.sandbox import refuse_if_sandboxed
 from dsh_patcher.dsh.trial_homes import remove_old_trial_homes
 from dsh_patcher.files.transaction import Plan
+from dsh_patcher.files.yamltree import dig
 from dsh_patcher.gates import patches
-from dsh_patcher.profile import plugin, stored
+from dsh_patcher.profile import installs, plugin, stored
 from dsh_patcher.profile.config import Config
 from dsh_patcher.profile.stored import Record
+from dsh_patcher.refusal import Refusal
 from dsh_patcher.report import Report
 from dsh_patcher.site import Site
+from dsh_patcher.waiting import wait_for
+
+UNLOAD_SECONDS = 20
+_IMAGE_STORE = "attachment-local"
+_NEEDS_PLUGIN = "On this DSH, a conversation that holds an image fails on text-only models without the plugin."
 
 
 def revert(site: Site, dry_run: bool) -> Report:
-    report = _undo(site, "revert", lifecycle.plan_revert, site.patched_hosts(), dry_run)
-    if not dry_run:
+    _prepare(site, "revert", dry_run)
+    plan = lifecycle.carry_out(site.home, lambda: lifecycle.plan_revert(site), dry_run)
+    if dry_run:
+        return diff.dry_run(plan)
+    report = _report_patches(site.patched_hosts(), plan)
+    if profiles := ", ".join(each.profile for each in site.home.installed_profiles()):
         still = "deepseek_vision still reads files, URLs and earlier images"
-        report.add("paste", "off", f"{still}; {site.command('install')} turns paste on")
+        report.add("paste", "off", f"in the profile {profiles}; {still}; {site.command('install')} turns paste on")
     return report
 
 
-def uninstall(site: Site, dry_run: bool) -> Report:
-    home = site.home
-    others = [each.profile for each in home.other_profiles()]
-    written = {route["name"] for route in stored.load(home.record, Record).routes}
-    had = [name for name in Config(home).routes if name in written]
-    hosts = [] if others else site.patched_hosts()
-    report = _undo(site, "uninstall", lifecycle.plan_uninstall, hosts, dry_run)
-    if not report.data.get("changed"):
-        if others and not dry_run:
-            report.notes.append(f"It is installed for the profile {', '.join(others)}. Name one to remove it there.")
-        return report
-
-    config = Config(home)
-    report.add("our row", "still there" if plugin.has_row(config) else "gone", ok=not plugin.has_row(config))
-    for name in had:
-        if name not in config.routes:
-            report.add("route", "removed", name)
-        elif config.serves_default_chat(name):
-            report.add("route", "stays", f"{name} serves your default chat model", None)
-        else:
-            report.add("route", "stays", f"{name} was edited since, or serves another profile", None)
-    if plugin.mounted_by_user(config):
-        report.notes.append(f"You mounted {PLUGIN} yourself, so it stays. Remove it with `dsh plugin`, or its row.")
-    if others:
-        report.notes.append(f"The patches and the plugin's files stay, for the profile {', '.join(others)}.")
-    if not all(map(patches.makes_placeholders, hosts)):
-        report.notes.append(
-            "On this DSH, a conversation that holds an image now fails on text-only models. To go on with one, pick "
-            f"a vision model in it and run /compact, or run {site.command('install')} again."
+def uninstall(site: Site, dry_run: bool, force: bool) -> Report:
+    home, config = site.home, Config(site.home)
+    _prepare(site, "uninstall", dry_run)
+    unmounts = plugin.has_row(config) and not plugin.mounted_by_user(config)
+    may_strand = _may_strand_conversations(site, config)
+    if unmounts and may_strand and not force:
+        raise Refusal(
+            f"{_NEEDS_PLUGIN} Some in {home.root} may hold one, so nothing was removed. Do one of these:\n"
+            f"  Upgrade DSH to 0.1.1-rc.2 or later, then run this again.\n"
+            f"  Run {site.command('revert')}, which turns paste off and keeps those conversations working.\n"
+            f"  In each that you still need, pick a vision model and run /compact. Then run "
+            f"{site.command('uninstall', '--force')}."
         )
-    if site.running_this_profile:
+    is_loaded = bool(site.ask_running())
+    if dry_run:
+        return diff.dry_run(lifecycle.plan_uninstall(site, is_loaded and not unmounts))
+
+    written = {route["name"] for route in stored.load(home.record, Record).routes}
+    our_routes = [name for name in config.routes if name in written]
+    hosts = lifecycle.hosts_to_revert(site)
+    plans = [lifecycle.carry_out(home, lambda: lifecycle.plan_uninstall(site, is_loaded))]
+    if is_loaded and unmounts and _unloads_plugin(site):
+        is_loaded = False
+        plans.append(lifecycle.carry_out(home, lambda: lifecycle.plan_uninstall(site)))
+
+    report = _report_patches(hosts, *plans)
+    if report.data["changed"]:
+        _report_config(report, site, our_routes)
+    report.notes += _what_stays(site, is_loaded, may_strand)
+    if unmounts and may_strand:
+        report.notes.append(f"{_NEEDS_PLUGIN} To go on with one, run {site.command('install')} again, or upgrade DSH.")
+    if unmounts and site.running_this_profile:
         report.notes.append("Reload DSH's page if it is open.")
     return report
 
 
-def _undo(site: Site, name: str, make_plan: Callable[[Site], Plan], hosts: list[Host], dry_run: bool) -> Report:
+def _prepare(site: Site, name: str, dry_run: bool) -> None:
+    site.refuse_if_in_doubt(name)
+    if not site.home.choices.exists():
+        site.require_profile()
     if not dry_run:
         refuse_if_sandboxed(site.home.root, name)
         remove_old_trial_homes(site.home)
-    if not site.home.choices.exists():
-        site.require_profile()
-    plan = lifecycle.carry_out(site.home, lambda: make_plan(site), dry_run)
-    if dry_run:
-        return diff.dry_run(plan)
-    report = Report(data={"changed": diff.paths(plan)})
+
+
+def _may_strand_conversations(site: Site, config: Config) -> bool:
+    """Whether this DSH needs the plugin for images in a history, and we cannot rule out that one holds an image."""
+    store_was_changed = dig(config.from_layers(_IMAGE_STORE), "dshHome") or config.is_disabled(_IMAGE_STORE)
+    has_images = any(path.is_file() for path in site.home.root.glob("attachments/**/*"))
+    if not (has_images or store_was_changed):
+        return False
+    try:
+        hosts = [site.host]
+    except NoHost:
+        hosts = []
+    except Refusal:  # several copies could serve the home
+        hosts = site.patched_hosts()
+    return not all(map(patches.makes_placeholders, hosts))
+
+
+def _unloads_plugin(site: Site) -> bool:
+    """DSH does that by itself, a moment after the row has gone."""
+    with suppress(Refusal):
+        return wait_for(lambda: not site.ask_running(), UNLOAD_SECONDS, "DSH to unload the plugin")
+    return False
+
+
+def _report_config(report: Report, site: Site, our_routes: list[str]) -> None:
+    config, choices = Config(site.home), site.choices()
+    report.add("our row", "still there" if plugin.has_row(config) else "gone", ok=not plugin.has_row(config))
+    for name in our_routes:
+        if name not in config.routes:
+            report.add("route", "removed", name)
+        elif name in (choices.provider, *choices.allow):
+            report.add("route", "stays", f"{name} serves the plugin, which stays", None)
+        elif config.serves_default_chat(name):
+            report.add("route", "stays", f"{name} serves your default chat model", None)
+        else:
+            report.add("route", "stays", f"{name} was edited since, or serves another profile", None)
+
+
+def _what_stays(site: Site, is_loaded: bool, may_strand: bool) -> Iterator[str]:
+    home, finish = site.home, f"then run {site.command('uninstall')} again"
+    kept = "with your choice of vision model and your stored images"
+    if plugin.mounted_by_user(Config(home)):
+        yield (
+            f"You mounted {PLUGIN} yourself, so it stays, {kept}. Remove it with `dsh plugin`, or its row, {finish}."
+            + (f" {_NEEDS_PLUGIN} So first pick a vision model in each, and run /compact." if may_strand else "")
+        )
+    elif is_loaded:
+        yield f"The running DSH has not unloaded the plugin, so that stays, {kept}. Stop or restart DSH, {finish}."
+    if others := ", ".join(other.profile for other in installs.with_plugin(home) if other != home):
+        yield f"It is installed for the profile {others}, so the shared files stay. Name one to remove it there."
+
+
+def _report_patches(hosts: list[Host], *plans: Plan) -> Report:
+    report = Report(data={"changed": diff.paths(*plans)})
     for host in hosts:
         # A build of patched source drops the markers, and only another build takes that code out.
         built = [path for path in patches.gate_files(host) if b"dsh-patcher" in path.read_bytes()]

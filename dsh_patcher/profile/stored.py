@@ -25,6 +25,7 @@ class Choices:
     paste: bool = True
     patches: bool = True
     row: bool = True
+    uninstalled: bool = False  # the file stays only for a plugin that outlived `uninstall`
     host: str = ""
     python: str = ""  # on Windows, where the plugin starts the agent's restart with it
     max_tokens: int = 4000

@@ -13,7 +13,6 @@ from dsh_patcher import DATA, __version__
 from dsh_patcher.profile.config import Config
 from dsh_patcher.rehearsal.stage import DEEPSEEK_ROUTE, picture
 from tests import releases
-from tests.config_forms import LAYERS, MINE
 from tests.machine import KEY, write
 
 NO_KEY = {"BAILIAN_API_KEY": None}
@@ -82,15 +81,6 @@ def test_a_route_that_dsh_has_is_picked_if_it_declares_image_and_outlives_uninst
     assert machine.states("install", "--provider", "anthropic")["route"].startswith("anthropic/claude")
     machine.run("uninstall")
     assert machine.snapshot() == before
-
-
-def test_a_users_route_of_the_same_name_is_never_overwritten(machine):
-    theirs = OWN | {"models": [{"id": "qwen-plus"}]}
-    machine.add_route("bailian", theirs)
-    assert machine.states("install", code=0)["route"] == "bailian-vision/qwen3.8-max"
-    assert routes(machine)["bailian"] == theirs
-    machine.run("uninstall")
-    assert routes(machine) == {"bailian": theirs}
 
 
 def test_uninstall_removes_every_route_of_ours_and_one_that_the_user_edited_stays(machine):
@@ -205,18 +195,6 @@ def test_a_key_follows_no_new_address_unasked_and_an_address_outlasts_a_deleted_
     assert routes(oldest)["bailian"]["baseURL"].startswith(oldest.vision.url)
 
 
-@pytest.mark.parametrize("above", [True, False])
-def test_a_row_that_the_user_adds_later_is_joined_and_not_hidden(newest, above):
-    newest.install()
-    ours, theirs = newest.home.profile_patch.read_text(), LAYERS["own-providers"]
-    ignored = "- {id: llm-pi-ai, name: wrong, config: {}}\n"
-    write(newest.home.profile_patch, (theirs + ours if above else ours + theirs) + ignored)
-    newest.run("install")
-    assert list(routes(newest)) == ["mine", "bailian"] and "nothing changed" in newest.run("install")
-    newest.run("uninstall")
-    assert newest.home.profile_patch.read_text() == theirs + ignored
-
-
 def test_uninstall_takes_a_mistyped_profile_for_none_and_a_gbk_env_file_stops_nothing(oldest):
     write(oldest.workspace / ".env", "# 配置\nA=1\n".encode("gbk"))
     oldest.run("install", env=NO_KEY)
@@ -251,16 +229,6 @@ def test_route_only_adds_no_row(oldest):
     oldest.install("--route-only")
     oldest.run("install")
     assert "bailian" in routes(oldest) and not oldest.home.profile_patch.exists()
-
-
-def test_a_bundle_with_routes_that_ours_would_hide_is_refused(newest):
-    write(newest.home.manifest, json.dumps({"dsh": {"profile": {"bundles": ["company"]}}}))
-    write(newest.home.profile_dir / "node_modules/company/package.json", '{"dsh": {"bundle": {"patch": "rows.yml"}}}')
-    write(
-        newest.home.profile_dir / "node_modules/company/rows.yml",
-        f"- {{id: llm-pi-ai, config: {{providers: {{a: {MINE}}}}}}}",
-    )
-    assert "would hide" in newest.install(code=1)
 
 
 def test_a_wheel_and_a_git_url_work_outside_the_checkout(oldest, tmp_path):

@@ -89,7 +89,10 @@ def test_revert_turns_paste_off_at_once_and_running_conversations_go_on(machine)
     machine.dsh.stop()
     machine.boot()  # on stock files now
     assert refuses_paste(machine) and chat.call(image_path="latest") == VISION_ANSWER
-    assert ("/compact" in machine.run("uninstall")) == machine.host.has("@deepseek-ai/dsh-host-apiproxy")
+    if machine.host.has("@deepseek-ai/dsh-host-apiproxy"):  # this DSH cannot go on with an image by itself
+        assert "/compact" in machine.run("uninstall", code=1) and POINTER.search(chat.say()[-1].text)
+    else:
+        assert "/compact" not in machine.run("uninstall")
 
 
 def test_after_a_revert_from_another_home_conversations_and_pastes_go_on(oldest):
@@ -120,7 +123,7 @@ def test_a_running_dsh_takes_pastes_with_no_restart_and_stops_when_uninstalled(m
     assert "Paste works" in said and "No restart is needed" in said and "Reload DSH's page" in said
     assert machine.dsh.process.poll() is None and machine.paste_works(machine.chat(DEEPSEEK_ROUTE))
     assert machine.states(code=0)["paste"].startswith("on: opened at run time")
-    assert "Reload DSH's page" in machine.run("uninstall")
+    assert "Reload DSH's page" in machine.run("uninstall", "--force")
     wait_for(lambda: "deepseek_vision" not in json.dumps(machine.chat(DEEPSEEK_ROUTE).say()[0].body), 20, "the unload")
     assert refuses_paste(machine) and not machine.home.ours.exists()
 
