@@ -8,7 +8,7 @@ from dataclasses import replace
 from dsh_patcher import __version__
 from dsh_patcher.commands import wording
 from dsh_patcher.commands.facts import Facts, gather, reported_route
-from dsh_patcher.commands.states import LastLook, Route
+from dsh_patcher.commands.states import Fact, LastLook, Route
 from dsh_patcher.dsh import live_status
 from dsh_patcher.dsh.home import hide_user_folder, user_environment
 from dsh_patcher.dsh.host import SCOPE
@@ -33,8 +33,9 @@ def doctor(site: Site, with_live_call: bool) -> Report:
     facts = gather(site)
     if facts.bad_file:
         raise Refusal(facts.bad_file)
-    superseded = tuple(LastLook) if with_live_call else ()  # an earlier look's failure, by the new call
-    report = wording.describe(site, facts, excused=superseded)
+    if with_live_call:  # the new call takes the place of an earlier look's failure
+        facts.checks = [check for check in facts.checks if not isinstance(check.state, LastLook)]
+    report = wording.describe(site, facts)
     obstacle = why_no_replica(site)
     report.findings += [_running_plugin(site, facts, obstacle)] if obstacle else _rehearse(site, facts)
     if with_live_call:
@@ -135,7 +136,9 @@ def _live_call(site: Site, facts: Facts, obstacle: str) -> Finding:
     if "failure" in look:
         return Finding("live call", "broke", look["explanation"], False)
     detail = f"{look['provider']}/{look['model']} was shown {look['number']} and said {look['reading'][:200]!r}"
-    return Finding("live call", "read correctly" if look["right"] else "misread", detail, look["right"])
+    if look["right"]:
+        return Finding("live call", "read correctly", detail)
+    return Finding("live call", "misread", f"{detail}; {wording.next_step(site, facts, Fact(LastLook.MISREAD))}", False)
 
 
 def _anonymise(report: Report) -> None:

@@ -4,14 +4,13 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from enum import Enum
-from typing import NamedTuple
 
 from dsh_patcher import __version__
-from dsh_patcher.commands.states import Key, LastLook, Lock, NextStart, Paste, Plugin, Route, Running
+from dsh_patcher.commands import default_chat
+from dsh_patcher.commands.running import ask_patiently, has_other_route, state_of
+from dsh_patcher.commands.states import Fact, Key, LastLook, Lock, NextStart, Paste, Plugin, Route, Running
 from dsh_patcher.dsh.home import PLUGIN
 from dsh_patcher.dsh.live_status import LiveStatus
-from dsh_patcher.dsh.processes import Server
 from dsh_patcher.dsh.sandbox import called_by_agent
 from dsh_patcher.files import locks
 from dsh_patcher.files.yamltree import JS_EXPRESSION, dig
@@ -20,23 +19,20 @@ from dsh_patcher.profile import keys, plugin
 from dsh_patcher.profile.config import DEEPSEEK, DEEPSEEK_ACCOUNT, DEEPSEEK_PROVIDERS, DEEPSEEK_ROW, ROUTES, Config
 from dsh_patcher.profile.stored import Choices
 from dsh_patcher.refusal import Refusal
-from dsh_patcher.route.addresses import origin, without_endpoint
+from dsh_patcher.route.addresses import on_this_machine, origin, without_endpoint
 from dsh_patcher.route.catalog import Catalog
 from dsh_patcher.route.routes import left_behind
 from dsh_patcher.site import Site
 
 _CREDENTIAL_HEADER = re.compile(rf"authorization|x-api-key|{JS_EXPRESSION}", re.I)
-
-
-class Fact(NamedTuple):
-    state: Enum
-    about: Mapping[str, object] = {}  # what its words need
+_LAST_LOOKS = {"AUTH": LastLook.KEY_REFUSED, "MISREAD": LastLook.MISREAD}
 
 
 @dataclass
 class Facts:
     choices: Choices
     route: Mapping[str, str] = field(default_factory=dict)  # where images go: provider, model, and any address
+    chat: Fact | None = None  # the default chat model, if images go to it too
     survey: patches.Survey | None = None
     plugin: Fact | None = None
     checks: list[Fact] = field(default_factory=list)  # the route, paste and key, for each DSH that reports
@@ -51,9 +47,9 @@ def gather(site: Site, expect_files: bool = False) -> Facts:
     """With `expect_files`, it is a failure if the running DSH has another address or key than the files give."""
     site.require_profile()
     facts = Facts(site.choices())
-    reports = {report.pid: report for report in site.ask_running()}
+    reports = ask_patiently(site)
     servers = {server.pid: server for server in site.running_this_profile}
-    running = {pid: _running(site, pid, servers.get(pid), reports.get(pid)) for pid in servers | reports}
+    running = {pid: state_of(site, pid, servers.get(pid), reports.get(pid)) for pid in servers | reports}
     facts.running = list(running.values()) or [Fact(Running.NONE)]
     facts.due_restart = [pid for pid, fact in running.items() if fact.state is not Running.UP_TO_DATE]
     answers = [report for report in reports.values() if report.answered]
@@ -71,20 +67,22 @@ def gather(site: Site, expect_files: bool = False) -> Facts:
         facts.checks += _reported(site, facts, report, expect_files)
     if not answers:
         facts.checks = _in_files(site, facts, Catalog(site.host, config))
+    facts.chat = _default_chat(site, facts, answers)
     if site.host.reads_settings_file:  # later releases clear such a lock themselves
         facts.warnings += [Fact(Lock.DEAD, {"lock": lock}) for lock in site.home.writer_locks if locks.is_dead(lock)]
     return facts
 
 
-def _running(site: Site, pid: int, server: Server | None, report: LiveStatus | None) -> Fact:
-    about: dict[str, object] = {"pid": pid, "process": server or f"pid {pid}", "build": report and report.build}
-    if report is None:
-        return Fact(Running.NO_PLUGIN, about)
-    if not report.answered:
-        return Fact(Running.SILENT, about)
-    if server and (server.host != site.host or site.host.replaced_since(server.started)):
-        return Fact(Running.OTHER_COPY, about)
-    return Fact(Running.UP_TO_DATE if report.build in (plugin.build(), "source") else Running.OTHER_BUILD, about)
+def _default_chat(site: Site, facts: Facts, answers: list[LiveStatus]) -> Fact | None:
+    """A DSH that runs without today's plugin keeps no image on this machine, whatever was chosen."""
+    if len(answers) == len(facts.running) and all(map(default_chat.is_reported, answers)):
+        return next(filter(None, map(default_chat.as_reported, answers)), None)
+    if facts.bad_file:
+        return None
+    is_current = facts.plugin is not None and facts.plugin.state in (Plugin.MOUNTED, Plugin.MOUNTED_BY_USER)
+    is_in_force = is_current and facts.running == [Fact(Running.NONE)]
+    kept_local = is_in_force and on_this_machine(facts.route.get("address", ""))
+    return default_chat.in_files(Catalog(site.host, Config(site.home)), kept_local)
 
 
 def _plugin(config: Config, choices: Choices) -> Fact:
@@ -104,21 +102,14 @@ def _reported(site: Site, facts: Facts, report: LiveStatus, expect_files: bool) 
     if not report.loaded or report.turns.get("missing"):
         return [Fact(Paste.NO_SERVICES)]
     facts.route, paste = report.route, _reported_paste(site, report, facts.choices)
-    if expect_files and not facts.bad_file and _differs_from_files(report, Config(site.home)):
+    if expect_files and not facts.bad_file and has_other_route(report, Config(site.home)):
         return [Fact(Route.NOT_LOADED), paste]
     checks = [reported_route(site, facts, report), paste]
     if report.route.get("problem") not in ("NOT_CHOSEN", "NO_PROVIDER"):
         checks.append(_reported_key(report))
     if code := report.route.get("lastFailure"):
-        checks.append(Fact(LastLook.KEY_REFUSED if code == "AUTH" else LastLook.FAILED, {"code": code}))
+        checks.append(Fact(_LAST_LOOKS.get(code, LastLook.FAILED), {"code": code}))
     return checks
-
-
-def _differs_from_files(report: LiveStatus, config: Config) -> bool:
-    route = config.routes.get(report.route["provider"])
-    address, variable = dig(route, "baseURL"), dig(route, "apiKeyEnv")
-    other_key = isinstance(variable, str) and variable != report.key.get("variable")
-    return "address" in report.route and (other_key or (isinstance(address, str) and not report.has_address(address)))
 
 
 def reported_route(site: Site, facts: Facts, report: LiveStatus) -> Fact:
@@ -157,6 +148,8 @@ def _reported_paste(site: Site, report: LiveStatus, choices: Choices) -> Fact:
         return Fact(Paste.NOT_OFFERED)
     if not report.paste["admitted"]:
         return Fact(Paste.NEEDS_INSTALL if _needs_install(site) else Paste.REFUSED)
+    if error := report.paste.get("decodingError"):
+        return Fact(Paste.NO_DECODER, {"error": error})
     if not report.tool and not describing:
         return Fact(Paste.NO_TOOL)
     return Fact(Paste.BY_PATCH if report.paste["patched"] else Paste.AT_RUN_TIME)

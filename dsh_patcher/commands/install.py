@@ -8,8 +8,8 @@ from functools import partial
 
 from dsh_patcher import lifecycle
 from dsh_patcher.commands import diff, wording
-from dsh_patcher.commands.facts import Fact, Facts, gather
-from dsh_patcher.commands.states import Key, LastLook, Paste, Plugin, Route, Running
+from dsh_patcher.commands.facts import Facts, gather
+from dsh_patcher.commands.states import Fact, Key, LastLook, Paste, Plugin, Route, Running
 from dsh_patcher.dsh import apps
 from dsh_patcher.dsh.home import Home
 from dsh_patcher.dsh.sandbox import called_by_agent, refuse_if_sandboxed
@@ -27,7 +27,7 @@ _RELOAD_SECONDS = 5
 _ROUTE_RELOAD_SECONDS = 15  # until DSH has the new route, images still go to the old one
 # What is left to the user does not make the install a failure.
 _UP_TO_USER = (*Key, *LastLook, Paste.NOT_OFFERED, Plugin.LEFT_TO_USER)
-_EXCUSED = (*_UP_TO_USER, Running.NO_PLUGIN, Running.SILENT)
+_EXCUSED = (*_UP_TO_USER, Running.NO_PLUGIN, Running.SILENT, Running.OTHER_CONFIG)
 
 
 def install(site: Site, options: Options, dry_run: bool, restart: Restart | None = None) -> Report:

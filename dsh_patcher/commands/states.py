@@ -1,5 +1,6 @@
 """Each state that facts.py can find, with its words. The name of its class is the subject of its line."""
 
+from collections.abc import Mapping
 from enum import Enum
 from typing import NamedTuple
 
@@ -9,6 +10,11 @@ class Words(NamedTuple):
     state: str
     cause: str = ""
     step: str = ""
+
+
+class Fact(NamedTuple):
+    state: Enum
+    about: Mapping[str, object] = {}  # what its words need
 
 
 _INSTALL = "run {install}"
@@ -56,6 +62,7 @@ class Paste(Enum):
     NO_SERVICES = Words(False, "off", "the plugin or a service of DSH did not start", "read what DSH printed")
     BAD_PRESET = Words(False, "off", "no conversation can open: {error}", "mend that preset, or pick another default")
     NO_TOOL = Words(False, "off", "another plugin has its own deepseek_vision", "disable that plugin")
+    NO_DECODER = Words(False, "off", "DSH's image library cannot decode a picture ({error})", "install DSH again")
     REFUSED = Words(False, "off", "DSH still refuses an image", "run {install_patches}, then {restart}")
     NO_POINTER = Words(False, "off", "another plugin keeps our pointer from the model", "disable that plugin")
     # ACP tells an editor only once, as it connects, whether DSH takes images.
@@ -82,6 +89,17 @@ class Key(Enum):
 class LastLook(Enum):
     KEY_REFUSED = Words(False, "failed", "the last look failed, as {provider} refused the key (AUTH)", _ENTER_KEY)
     FAILED = Words(False, "failed", "the last look failed with {code}", "mend what its card says, then paste again")
+    MISREAD = Words(
+        False,
+        "failed",
+        "{route} misread the test picture",
+        "check that it takes images and test it again with {doctor_live}, or " + _CHANGE,
+    )
+
+
+class DefaultChat(Enum):
+    GETS_IMAGES = Words(None, "The default chat model, {chat}, gets images itself.")
+    MAY_GET_IMAGES = Words(None, "The default chat model, {chat}, gets images itself if it takes them.")
 
 
 class NextStart(Enum):
@@ -96,6 +114,12 @@ class Running(Enum):
     NONE = Words(None, "none")
     UP_TO_DATE = Words(True, "up to date", "{process} has loaded build {build}")
     NO_PLUGIN = Words(False, "restart needed", "{process} has not loaded this plugin", "{restart}")
-    SILENT = Words(False, "restart needed", "{process} does not answer", "{restart}")
-    OTHER_BUILD = Words(None, "restart needed", "{process} has loaded build {build}", "{restart}")
+    SILENT = Words(
+        False,
+        "no answer",
+        "{process} did not answer in {seconds} s",
+        "run this again when the machine is less busy; if DSH's page does not answer either, {restart}",
+    )
+    OTHER_CONFIG = Words(False, "restart needed", "{process} has not loaded the config that is on disk", "{restart}")
+    OTHER_BUILD = Words(None, "restart needed", "{process} has loaded build {build}, not the one on disk", "{restart}")
     OTHER_COPY = Words(None, "restart needed", "{process} runs another copy of DSH", "{restart}")

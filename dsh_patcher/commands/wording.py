@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from enum import Enum
 
-from dsh_patcher.commands.facts import Fact, Facts
-from dsh_patcher.commands.states import Running, Words
+from dsh_patcher.commands.facts import Facts
+from dsh_patcher.commands.states import Fact, Running, Words
 from dsh_patcher.gates.patches import State
 from dsh_patcher.profile.config import DEEPSEEK_PROVIDERS
 from dsh_patcher.report import Finding, Report
@@ -44,6 +44,10 @@ def finding(site: Site, facts: Facts, fact: Fact) -> Finding:
     return Finding(_SUBJECTS.get(kind, kind.lower()), words.state, detail, words.ok)
 
 
+def next_step(site: Site, facts: Facts, fact: Fact) -> str:
+    return _worded(site, facts, fact).step
+
+
 def verdict(site: Site, facts: Facts) -> str:
     """Whether paste works, where images go, and the one next step."""
     worded = [(fact, _worded(site, facts, fact)) for fact in _in_order(facts)]
@@ -60,10 +64,10 @@ def verdict(site: Site, facts: Facts) -> str:
         first = "Paste is set up, as far as the files show. DSH is not running, so it could not be asked."
         proof = "" if site.host.kind == "desktop" else f", or prove it first with {site.command('doctor')}"
         steps.append(f"start DSH and paste an image{proof}")
-    return "\n".join([first, *_destinations(facts), *(f"Next: {step}." for step in steps[:1])])
+    return "\n".join([first, *_destinations(site, facts), *(f"Next: {step}." for step in steps[:1])])
 
 
-def _destinations(facts: Facts) -> list[str]:
+def _destinations(site: Site, facts: Facts) -> list[str]:
     provider, address = facts.route.get("provider"), facts.route.get("address", "")
     lines = []
     if provider:
@@ -75,6 +79,8 @@ def _destinations(facts: Facts) -> list[str]:
         lines.append(f"Images go to {target}.")
         if not facts.choices.provider:
             lines.append("A conversation that is not on DeepSeek sends none until you pick a vision model.")
+    if facts.chat:
+        lines.append(_worded(site, facts, facts.chat).state)
     if facts.choices.allow:
         lines.append(f"The chat model may also send images to {', '.join(facts.choices.allow)} without asking.")
     return lines
@@ -109,6 +115,7 @@ def _worded(site: Site, facts: Facts, fact: Fact) -> Words:
         "install_row": site.command("install", "--row"),
         "install_patches": site.command("install", "--patches"),
         "install_another": site.command("install", "--provider NAME --model ID"),
+        "doctor_live": site.command("doctor", "--live"),
         "restart": restart,
         "reload": f"see whether --patch {overlays[-1]} hides this route, or {restart}" if overlays else restart,
         "get_key": f"get a key at {preset.key_page}, then " if is_preset else "",

@@ -13,19 +13,22 @@ from dsh_patcher.dsh.home import Home
 from dsh_patcher.files.pids import alive_since
 from dsh_patcher.files.snapshot import read_file
 
-PATIENCE = 2.0
+PATIENCE = 2.0  # seconds for one question. A DSH that misses it may only be slow, so ask again.
 
 
 class LiveStatus(NamedTuple):
-    """vision/lib/status/report.js writes it. Until DSH's core services have started, it holds only the first five."""
+    """vision/lib/status/report.js writes it. Until DSH's core services have started, it ends at `row`."""
 
     pid: int
     profile: str
     build: str
     time: float
     turns: dict[str, Any]
+    folder: str = ""  # the package that the plugin was loaded from
+    row: Mapping[str, str] = {}  # the id and name of the row that mounted it
     tool: bool = False
-    paste: Mapping[str, Any] = {}  # on, offered, patched, admitted, modelGets
+    paste: Mapping[str, Any] = {}  # on, offered, patched, admitted, modelGets; any decodingError
+    chat: Mapping[str, Any] = {}  # the default chat model: provider, model, getsImages
     route: Mapping[str, str] = {}  # provider and model; address, addressHash, problem and lastFailure if it has them
     key: Mapping[str, str] = {}  # the route's variable if it names one, and its source if it is set
     image_models: Mapping[str, list[str]] = {}  # for every provider that DSH serves

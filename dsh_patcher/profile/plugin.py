@@ -35,8 +35,15 @@ def _sources() -> dict[str, bytes]:
 
 @cache
 def build() -> str:
-    """A checksum of the plugin's files."""
-    return f"{zlib.crc32(b''.join(_sources().values())):08x}"
+    """The build that we install."""
+    return build_of(DATA / "vision")
+
+
+def build_of(package: Path) -> str:
+    """A checksum of the code in a copy of the plugin. vision/lib/host/build.js reports the same of what DSH loaded."""
+    code = (package / str(read_manifest(package).get("main"))).parent
+    checksums = (zlib.crc32(path.read_bytes()) for path in code.rglob("*") if path.is_file())
+    return f"{sum(checksums) % 2**32:08x}"
 
 
 @cache
@@ -96,6 +103,12 @@ def plan_remove_files(plan: Plan, folder: Path, keep: set[Path] | None = None) -
         elif path not in (keep or ()):
             plan.write(path, None)
     plan.empty_folders.append(folder)
+
+
+def will_load(config: Config) -> bool:
+    """Whether the files mount a copy of the plugin that is there."""
+    is_mounted = (has_row(config) and not config.is_disabled(PLUGIN)) or mounted_by_user(config)
+    return is_mounted and installed_version(config.home) is not None
 
 
 def mounted_by_user(config: Config) -> bool:

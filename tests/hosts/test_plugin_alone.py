@@ -2,10 +2,12 @@
 
 import pytest
 
+from dsh_patcher.dsh import live_status
 from dsh_patcher.dsh.home import PLUGIN
 from dsh_patcher.rehearsal.scripted import Reply
 from dsh_patcher.rehearsal.stage import DEEPSEEK_ROUTE, TOOL, VISION_ANSWER, Chat, follow_pointer, picture
 from tests import plugin_package, releases
+from tests.machine import write
 from tests.plugin_package import dsh_plugin
 
 SAME_TOOL = """
@@ -48,6 +50,11 @@ def test_the_plugin_alone_answers_a_paste_is_adopted_and_can_be_removed(machine_
     machine.run("install", env={"BAILIAN_API_KEY": None})
     assert not machine.home.plugin_dir.exists() and PLUGIN not in machine.home.profile_patch.read_text()
 
+    assert machine.states()["running DSH"].startswith("up to date")
+    code = machine.home.profile_dir / "node_modules" / PLUGIN / "lib/index.js"
+    write(code, f"{code.read_text()}// An update of the same version\n")
+    assert machine.states()["running DSH"].startswith("restart needed")
+
     machine.dsh.stop()
     dsh_plugin(machine, "remove", PLUGIN)
     machine.boot()
@@ -76,3 +83,18 @@ def test_ours_gives_way_to_a_plugin_that_already_has_the_tools_name(oldest):
     oldest.boot()
     oldest.install(code=1)
     assert oldest.chat(DEEPSEEK_ROUTE).call() == "theirs"
+
+
+def test_a_bundle_added_beside_our_row_takes_over_or_is_restarted(machine, tmp_path):
+    """The newest DSH mounts a new bundle at once, and the oldest only at its next start."""
+    machine.install()
+    machine.boot()
+    dsh_plugin(machine, "add", plugin_package.tarball(tmp_path))
+    said = machine.install()
+    if machine.host.reads_settings_file:
+        assert "Paste works" not in said and "Next: run `dsh-patcher --restart`" in said
+        assert not machine.paste_reaches_vision()
+    else:
+        assert "Paste works" in said and machine.paste_reaches_vision()
+        (report,) = live_status.last_reports(machine.home)
+        assert report.row["id"] == f"{PLUGIN}-bundle"

@@ -10,14 +10,27 @@ import { watchTurns } from './status/turns.js'
 
 export const name = 'dsh-patcher-vision'
 const MOUNTED = Symbol.for(name)
+const STANDBY_POLL_MS = 50
+
+/**
+ * The plugin can be mounted twice, by our row and as a bundle. The second stands by until the first is unloaded.
+ * @param {Context} ctx
+ */
+export function apply(ctx) {
+  if (!Reflect.has(globalThis, MOUNTED)) return mount(ctx)
+  const standby = setInterval(() => {
+    if (Reflect.has(globalThis, MOUNTED)) return
+    clearInterval(standby)
+    withoutStoppingDsh(ctx, () => mount(ctx))
+  }, STANDBY_POLL_MS).unref()
+  ctx.effect(() => () => clearInterval(standby))
+}
 
 /**
  * Waits for no service, so that it can report on a DSH whose services did not start.
  * @param {Context} ctx
  */
-export function apply(ctx) {
-  // The plugin can be mounted twice, by our row and as a bundle. A second registration of the tool would stop the boot.
-  if (Reflect.has(globalThis, MOUNTED)) return
+function mount(ctx) {
   ctx.effect(() => {
     Reflect.set(globalThis, MOUNTED, true)
     return () => Reflect.deleteProperty(globalThis, MOUNTED)
@@ -25,8 +38,9 @@ export function apply(ctx) {
   withoutStoppingDsh(ctx, () => {
     const report = keepReport(ctx)
     ctx.inject(['llm', 'tools', 'attachments'], (scope) => {
+      // By itself, so that images stay where they belong even if another plugin has the tool's name.
+      withoutStoppingDsh(ctx, () => enableTool(scope))
       withoutStoppingDsh(ctx, () => {
-        enableTool(scope)
         enableIntake(scope)
         const checkPaste = enablePaste(scope)
         servePage(scope, checkPaste)

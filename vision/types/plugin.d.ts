@@ -48,7 +48,7 @@ interface Services {
 
 interface Context {
   /** `entry` is the row that mounted the plugin. */
-  fiber?: { entry?: { options: { id?: string } } }
+  fiber?: { entry?: { options: { id?: string; name?: string } } }
 }
 
 /** With neither source nor value when the variable is not set. */

@@ -67,7 +67,7 @@ export function hasHostedDefault(ctx, provider) {
  * @param {Context} ctx
  */
 export function defaultChat(ctx) {
-  return ctx.get('agentDefaultModel')?.currentSelection?.()
+  return /** @type {Route | undefined} */ (ctx.get('agentDefaultModel')?.currentSelection?.())
 }
 
 /** @param {Context} ctx @param {Route} route @returns {Promise<RouteProblem | undefined>} */

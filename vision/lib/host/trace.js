@@ -1,11 +1,11 @@
 // The trace file: one line for each load and each call. It holds sizes and codes, never a key, an image or text.
 
 import { appendFileSync, readFileSync, statSync, writeFileSync } from 'node:fs'
+import { BUILD } from './build.js'
 import { inHome } from './choices.js'
 import { failureData } from './failure.js'
 
 const MAX_BYTES = 512 * 1024
-export const BUILD = /\/lib-(\w+)\/host\/[^/]*$/.exec(import.meta.url)?.[1] ?? 'source'
 
 /** @typedef {Record<string, string | number | boolean>} Facts */
 

@@ -2,12 +2,16 @@
 // The request goes the way of a real turn, through whatever other plugins have wrapped or replaced.
 
 import { imagesIn } from '../host/conversation.js'
+import { messageOf } from '../host/failure.js'
 import { isTextOnly } from '../host/models.js'
+import { decode } from '../images/decode.js'
+import { encode } from '../images/encode.js'
 
 export const PROBE = 'dsh-patcher-probe'
 /** The plugin leaves this model's images alone, which shows what DSH does with them by itself. */
 export const STOCK_PROBE = 'dsh-patcher-stock-probe'
 const IMAGE = { attachmentId: `sha256:${'0'.repeat(64)}`, mediaType: 'image/png', bytes: 1, width: 1, height: 1 }
+const ONE_PIXEL_PNG = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAIAAACQd1PeAAAADElEQVR4nGNgYGAAAAAEAAH2FzhVAAAAAElFTkSuQmCC'
 
 /** @param {Context} ctx */
 export async function probe(ctx, model = PROBE) {
@@ -35,6 +39,20 @@ export async function probe(ctx, model = PROBE) {
     return { looksTextOnly, modelGets: whatArrived(received) }
   } finally {
     unregister()
+  }
+}
+
+/**
+ * Decodes and encodes a picture as a look does. Returns what went wrong, if anything did.
+ * @param {Context} ctx
+ */
+export async function decodingError(ctx) {
+  try {
+    const source = await decode(ctx, Buffer.from(ONE_PIXEL_PNG, 'base64'), 'The test picture')
+    await encode(source.open(), source, Infinity)
+    return undefined
+  } catch (error) {
+    return messageOf(error).split('\n')[0]
   }
 }
 

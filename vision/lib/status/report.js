@@ -4,13 +4,15 @@ import { createHash } from 'node:crypto'
 import { rmdirSync, rmSync, statSync, unwatchFile, watchFile } from 'node:fs'
 import { dirname } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
+import { getsImages } from '../consent/recipients.js'
+import { BUILD, PACKAGE_FOLDER } from '../host/build.js'
 import { choicesFile, inHome, profileName } from '../host/choices.js'
 import { replaceFile } from '../host/files.js'
 import { imageModels } from '../host/models.js'
 import { failuresFile, lastFailure } from '../host/last-look.js'
 import { chosenRoute, defaultChat, routeKey, routeProblem, routeSettings } from '../host/route.js'
 import { toolIsRegistered } from '../host/registration.js'
-import { BUILD } from '../host/trace.js'
+import { decodingError } from '../paste/probe.js'
 import { turnFacts } from './turns.js'
 
 const POLL_MS = 100
@@ -34,6 +36,8 @@ const CHANGES = [
  */
 export function keepReport(ctx) {
   const file = inHome(ctx, 'dsh-patcher', 'running', `${process.pid}.json`)
+  const { id, name } = ctx.fiber?.entry?.options ?? {}
+  const identity = { profile: profileName(ctx), build: BUILD, folder: PACKAGE_FOLDER, row: { id, name } }
   /** @type {{scope: Context, checkPaste: CheckPaste} | undefined} */
   let started
   let pending = new Set()
@@ -56,7 +60,7 @@ export function keepReport(ctx) {
       const time = Date.now()
       facts = { time, ...(started && (await inForce(started.scope, started.checkPaste, causes.has('touch')))) }
     }
-    const report = { profile: profileName(ctx), build: BUILD, ...facts, turns: await turnFacts(ctx) }
+    const report = { ...identity, ...facts, turns: await turnFacts(ctx) }
     if (stopped) return
     replaceFile(file, JSON.stringify(report))
     writtenAt = statSync(file).mtimeMs
@@ -106,7 +110,8 @@ function watch(ctx, file, listener) {
 /** @param {Context} ctx @param {CheckPaste} checkPaste @param {boolean} afresh */
 async function inForce(ctx, checkPaste, afresh) {
   const paste = await checkPaste(afresh)
-  const route = await chosenRoute(ctx, defaultChat(ctx))
+  const chat = defaultChat(ctx)
+  const route = await chosenRoute(ctx, chat)
   const key = await routeKey(ctx, route.provider)
   const { baseURL } = routeSettings(ctx, route.provider) ?? {}
   const listings = ctx.llm.listProviders().map(async ({ id }) => {
@@ -115,7 +120,8 @@ async function inForce(ctx, checkPaste, afresh) {
   })
   return {
     tool: toolIsRegistered(),
-    paste,
+    paste: { ...paste, decodingError: await decodingError(ctx) },
+    chat: chat && { provider: chat.provider, model: chat.model, getsImages: await getsImages(ctx, chat) },
     route: {
       ...route,
       // The path may hold a secret. The hash lets `install` see that DSH has loaded the address that it wrote.
