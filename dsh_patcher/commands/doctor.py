@@ -17,7 +17,7 @@ from dsh_patcher.profile.config import DEEPSEEK, DEEPSEEK_ROW, Config
 from dsh_patcher.refusal import Refusal
 from dsh_patcher.rehearsal import live, paste
 from dsh_patcher.rehearsal.acp import AcpChat
-from dsh_patcher.rehearsal.replica import replica, save_choices, why_no_replica
+from dsh_patcher.rehearsal.replica import copyable_routes, replica, save_choices, why_no_replica
 from dsh_patcher.rehearsal.stage import DEEPSEEK_ROUTE, LEFT_OUT, TEXT_ROUTE, VISION_ROUTE, Chat, Stage
 from dsh_patcher.report import Finding, Report
 from dsh_patcher.restart.launch import Launch
@@ -102,7 +102,7 @@ def _start_acp(stage: Stage) -> tuple[int, dict[str, Chat]]:
 def _route_in_replica(site: Site, facts: Facts, stage: Stage, pid: int) -> Iterator[Finding]:
     """With no DSH running, the replica says whether it would serve the user's route."""
     config, provider = Config(site.home), facts.choices.provider
-    copied = provider in config.routes or (provider == DEEPSEEK and not config.option(DEEPSEEK_ROW, "models"))
+    copied = provider in copyable_routes(config) or (provider == DEEPSEEK and not config.option(DEEPSEEK_ROW, "models"))
     if facts.from_dsh or not copied or not stage.home.plugin_dir.exists():
         return
     status = wait_for(lambda: live_status.ask(stage.home, pid, _REPORT_SECONDS), _REPORT_SECONDS, "the plugin's report")

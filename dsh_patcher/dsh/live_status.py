@@ -31,7 +31,7 @@ class LiveStatus(NamedTuple):
     chat: Mapping[str, Any] = {}  # the default chat model: provider, model, getsImages
     route: Mapping[str, str] = {}  # provider and model; address, addressHash, problem and lastFailure if it has them
     key: Mapping[str, str] = {}  # the route's variable if it names one, and its source if it is set
-    image_models: Mapping[str, list[str]] = {}  # for every provider that DSH serves
+    image_models: Mapping[str, list[str] | None] = {}  # for every provider that DSH serves; None if slow to list
     answered: bool = True  # False when the process was asked and stayed silent, so that the rest is old
 
     @property

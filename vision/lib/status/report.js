@@ -115,8 +115,8 @@ async function inForce(ctx, checkPaste, afresh) {
   const key = await routeKey(ctx, route.provider)
   const { baseURL } = routeSettings(ctx, route.provider) ?? {}
   const listings = ctx.llm.listProviders().map(async ({ id }) => {
-    const models = await Promise.race([imageModels(ctx, id), sleep(LISTING_MS, [], { ref: false })])
-    return [id, models.map((each) => each.id)]
+    const models = await Promise.race([imageModels(ctx, id), sleep(LISTING_MS, null, { ref: false })])
+    return [id, models && models.map((each) => each.id)] // null: not known yet
   })
   return {
     tool: toolIsRegistered(),
