@@ -11,12 +11,17 @@ const SMALL_PIXELS = 3840 * 2160 // so that a screenshot does not wait for photo
 /** @type {Map<string, Promise<unknown>>} */
 const queueEnds = new Map()
 
-/** @param {Context} ctx @returns {typeof import('sharp')} */
+/**
+ * The sharp of DSH's image store. Asked for by name, a profile would give the copy that another plugin brought.
+ * @param {Context} ctx
+ * @returns {typeof import('sharp')}
+ */
 export function hostSharp(ctx) {
-  // Older DSH offers sharp by a link. Node follows no link if the process's last stat was of a pipe or a socket, and
-  // sharp then misses its own packages. So stat a folder first.
+  // Older DSH offers packages by links. Node follows no link if the process's last stat was of a pipe or a socket, and
+  // a package then misses its own dependencies. So stat a folder first.
   statSync(new URL(ctx.baseUrl))
-  return createRequire(ctx.baseUrl)('sharp')
+  const store = createRequire(ctx.baseUrl).resolve('@deepseek-ai/dsh-attachment-local/package.json')
+  return createRequire(store)('sharp')
 }
 
 /**
