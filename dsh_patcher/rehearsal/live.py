@@ -13,7 +13,7 @@ from dsh_patcher.files.yamltree import JS_EXPRESSION, dig
 from dsh_patcher.profile.config import DEEPSEEK, DEEPSEEK_ROW, Config, ConfigFile
 from dsh_patcher.profile.keys import find_key, is_signed_in
 from dsh_patcher.refusal import Refusal
-from dsh_patcher.rehearsal.replica import replica, users_environment, why_no_replica
+from dsh_patcher.rehearsal.replica import copyable_routes, replica, users_environment, why_no_replica
 from dsh_patcher.rehearsal.stage import Chat, Stage
 from dsh_patcher.route.catalog import Catalog
 from dsh_patcher.site import Site
@@ -97,7 +97,11 @@ def _replica_with_key(site: Site) -> Iterator[Stage]:
     require_route(site)
     config, provider, users = Config(site.home), site.choices().provider, users_environment(site)
     if not _can_copy_route(site, config, provider):
-        raise Refusal(f"Your config files do not spell out the route {provider}, so only the running DSH can call it.")
+        raise Refusal(
+            f"Your config files do not spell out the route {provider}, and we run no `!!js` but `process.env.NAME`, so "
+            f"only the running DSH can call it. Start DSH and use {site.command('doctor', '--live')}, or write the "
+            "route's values out."
+        )
     with replica(site) as stage:
         del stage.env["DEEPSEEK_BASE_URL"]
         stage.env |= {name: value for name, value in users.items() if name.upper().endswith(_NETWORK_VARIABLES)}
@@ -120,8 +124,10 @@ def _can_copy_route(site: Site, config: Config, provider: str) -> bool:
     """DSH has a default address for its own providers. A replica that missed the user's would send their key there."""
     if provider != DEEPSEEK:
         is_computed = JS_EXPRESSION in str(dig(config.routes, provider, "baseURL"))
-        return provider in config.routes and (not is_computed or Catalog(site.host, config).is_custom(provider))
+        return provider in copyable_routes(config) and (
+            not is_computed or Catalog(site.host, config).is_custom(provider)
+        )
     overlays = [Path(server.cwd, name) for server in site.running_this_profile for name in server.option("--patch")]
     not_copied = [*config.bundle_layers(), *(ConfigFile(path, is_layer=True) for path in overlays)]
-    is_computed = JS_EXPRESSION in str(config.from_layers(DEEPSEEK_ROW))
+    is_computed = JS_EXPRESSION in str([config.from_layers(DEEPSEEK_ROW), config.settings.section(DEEPSEEK_ROW)])
     return not is_computed and not any(layer.section_path(DEEPSEEK_ROW) for layer in not_copied)

@@ -1,6 +1,7 @@
 """Which providers and image models DSH has: by its own report when it runs, and otherwise by what its files show."""
 
 import json
+import os
 import subprocess
 from dataclasses import dataclass
 from typing import Any
@@ -66,7 +67,8 @@ class Catalog:
         for folder in self.host.folders(f"{SCOPE}dsh-{DEEPSEEK_ROW}") if self.host.node else []:
             module = (folder / "lib/index.js").as_uri()
             command = [str(self.host.node), "--input-type=module", "--eval", _LIST_MODELS, module]
-            listing = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
+            env = {name: value for name, value in os.environ.items() if not name.startswith("NODE_")}  # no preloads
+            listing = subprocess.run(command, env=env, stdin=subprocess.DEVNULL, capture_output=True)
             if listing.returncode == 0:
                 return json.loads(listing.stdout.splitlines()[-1])
         return None
