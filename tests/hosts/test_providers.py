@@ -21,7 +21,10 @@ from tests.hosts.looks import (
     afresh,
     choosing,
     in_order,
+    noise,
+    opened,
     refusal,
+    saved,
     trace,
     wait_until_idle,
 )
@@ -84,6 +87,9 @@ def booted(request, open_machine):
         credentials = keys if is_old(machine) else {"version": 1, "refs": keys}
         write(machine.home.root / ".credentials.yaml", json.dumps(credentials)).chmod(0o600)
         machine.run("install", "--provider", "bailian")
+        # As another plugin's dependency is installed. Every look of this file would fail if it were taken.
+        write(machine.home.profile_dir / "node_modules/sharp/index.js", "throw new Error('the sharp of another plugin')")
+        write(machine.home.profile_dir / "node_modules/sharp/package.json", '{"name": "sharp", "version": "0.33.5"}')
         machine.add_plugin("resolver", RESOLVER)
         machine.add_plugin("impatient", IMPATIENT_FETCH)
         machine.env |= {"DEEPSEEK_BASE_URL": machine.vision.url, "HTTP_PROXY": nowhere}
@@ -184,6 +190,49 @@ def test_a_failure_that_will_not_pass_is_named_in_the_providers_words_and_not_re
         afresh(dsh).vision.script = lambda _, kind=kind, body=body: Reply(body=body, headers={"content-type": kind})
         assert look(chat).endswith("said: Unexpected endpoint (HTTP 200)\n(code: REJECTED)")
         assert len(dsh.vision.requests) == 1
+
+
+def is_marked_as_failing(dsh):
+    file = dsh.home.ours / "web.failures.json"
+    return file.exists() and bool(json.loads(file.read_text()))
+
+
+def test_a_refused_image_is_sent_once_and_only_a_second_one_marks_the_model(dsh, chat):
+    (dsh.home.ours / "web.failures.json").unlink(missing_ok=True)
+    assert look(chat) == VISION_ANSWER
+    if not is_old(dsh):
+        events = [
+            {"type": "message_start", "message": {"id": "a", "role": "assistant", "content": [], "usage": {}}},
+            {"type": "message_delta", "delta": {"stop_reason": "refusal"}},
+        ]
+        body = "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
+        afresh(dsh).vision.script = lambda _: Reply(body=body)
+        said = look(chat, "/".join(DEEPSEEK_EYES))
+        assert "refused the content" in said and len(dsh.vision.requests) == 1 and not is_marked_as_failing(dsh)
+
+    afresh(dsh).vision.script = lambda _: Reply(body='data: {"error": {"message": "Not this one"}}\n\n')
+    assert look(chat) == look(chat) and len(dsh.vision.requests) == 2 and not is_marked_as_failing(dsh)
+    write(dsh.workspace / "b.png", picture("B"))
+    assert chat.call(image_path="b.png").endswith("said: Not this one\n(code: REJECTED)") and is_marked_as_failing(dsh)
+
+
+def test_a_strict_server_gets_each_picture_once_more_whole_and_smaller(dsh, chat):
+    def strict(request):
+        if int(request.headers["content-length"]) > 1_000_000:
+            return Reply(status=413, body="<html>Request Entity Too Large</html>")
+        return refusal(400, "Words that we do not know") if len(request.images) > 1 else Reply(VISION_ANSWER)
+
+    page, photo = Image.new("RGB", (1200, 7000), "white"), noise((1600, 1200))
+    for name, image in {"page.png": page, "photo.jpg": photo}.items():
+        afresh(dsh).vision.script = strict
+        said = chat.call(image_path=saved(chat, name, image, quality=95))
+        assert said.endswith(VISION_ANSWER) and "whole and smaller" in said and "tiles" not in said
+        _, (sent,) = map(opened, dsh.vision.requests)
+        assert sent.width < image.width and sent.height / sent.width == pytest.approx(image.height / image.width, 0.01)
+
+    afresh(dsh).vision.script = strict
+    said = chat.call(image_path="page.png", compare_with=["a.png"])
+    assert "ask about each by itself" in said and "pick a vision model" not in said and len(dsh.vision.requests) == 2
 
 
 def test_answers_that_are_empty_or_cut_off_and_routes_that_cannot_be_asked(dsh, chat):

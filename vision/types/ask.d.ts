@@ -9,10 +9,19 @@ interface Usage {
 interface Look {
   route: ModelInfo
   images: ImageRef[][]
+  /** Makes the images to send if these are refused. Absent if they are small and whole already. */
+  smaller?: () => Promise<{ images: ImageRef[][] }>
   prompt: string
   signal?: AbortSignal
   sessionId?: string
   once?: boolean
+}
+
+/** The images of a request, and notes on what was done to them. */
+interface Fitted {
+  images: ImageRef[][]
+  notes: Note[]
+  smaller?: () => Promise<Fitted>
 }
 
 /** The settings that a provider may refuse, and that we can change without asking the user. */
@@ -20,11 +29,13 @@ type Tuning = { maxTokens: number; reasoningEffort?: string }
 
 /** What passed over HTTP during one request. It stays empty under an adapter that does not use fetch. */
 interface Wire {
+  provider: string
   origins: string[]
   secrets: string[]
   status?: number
   retryAfterSeconds?: number
   errorBody?: Buffer[]
+  errorEvent?: string
   errorCode?: string
 }
 
@@ -60,8 +71,11 @@ interface ModelFailures extends Record<PlainRequestCode, RequestFailure> {
   /** `target` is the origin of a private address, or the name of a Windows computer. */
   NOT_APPROVED: ({ cause: 'PROVIDER' } & Route) | { cause: 'ADDRESS' | 'COMPUTER'; target: string }
   MISSING_CREDENTIAL: RequestFailure & { cause?: 'SIGNED_OUT' }
-  /** With the cause DSH, the request was never sent, and `said` is DSH's message. */
-  REJECTED: RequestFailure & { cause?: 'DSH' | 'TOO_BIG' }
+  /**
+   * With the cause DSH, the request was never sent, and `said` is DSH's message. With none, the route is at fault.
+   * With the others, the images are or may be, and `images` is how many the request held.
+   */
+  REJECTED: RequestFailure & { cause?: 'DSH' | 'TOO_BIG' | 'CONTENT' | 'UNEXPLAINED'; images?: number }
   /** `errorCode` is Node's, such as ECONNREFUSED. With the cause PROXY, a proxy is set and DSH did not use it. */
   UNREACHABLE: RequestFailure & { errorCode?: string; cause?: 'PROXY' }
   TIMEOUT: RequestFailure & { seconds: number }

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
-import { classify, isTemporary, quoted } from '../../../vision/lib/model/classify.js'
+import { classify, isTemporary, mayTakeSmaller, quoted } from '../../../vision/lib/model/classify.js'
 import { answerIn, parseReading } from '../../../vision/lib/model/reply.js'
 import { tuningAfterRefusal } from '../../../vision/lib/model/tuning.js'
 
@@ -69,6 +69,34 @@ test("under an adapter whose HTTP we cannot observe, DSH's own code serves", () 
   const finish = { failure: { code: 'RATE_LIMIT', message: 'Slow down' } }
   const found = classify({ finish, wire: { origins: [], secrets: [] } }, {})
   assert.deepEqual(found, { code: 'RATE_LIMIT', values: { said: 'Slow down' } })
+})
+
+test('a stream that fails is retried only if the failure is known to pass', () => {
+  const event = (error) => JSON.stringify({ error })
+  for (const [expected, code, message, errorEvent] of [
+    ['REJECTED CONTENT', 'MALFORMED_RESPONSE', 'DeepSeek Messages stream: unsupported stop reason refusal'],
+    ['REJECTED CONTENT', 'CONTENT_REFUSED', 'In any words'],
+    ['REJECTED CONTENT', 'PI_AI_ERROR', 'Provider finish_reason: content_filter'],
+    ['REJECTED UNEXPLAINED', 'PI_AI_ERROR', 'Provider finish_reason: recitation'],
+    ['REJECTED UNEXPLAINED', 'A_LATER_CODE', 'No'],
+    ['REJECTED UNEXPLAINED', 'SERVER', 'No', event({ type: 'risk_error', message: 'No' })],
+    ['REJECTED TOO_BIG', 'CONTEXT_WINDOW_EXCEEDED', 'Too long'],
+    ['SERVER', 'SERVER', 'Busy', event({ type: 'overloaded_error', message: 'Busy' })],
+    ['SERVER', 'PI_AI_ERROR', 'Hung up', event({ code: 502, message: 'Hung up' })],
+    ['RATE_LIMIT', 'RATE_LIMIT', 'Slow', event({ type: 'rate_limit_error', message: 'Slow' })],
+  ]) {
+    const wire = { status: 200, origins: [], secrets: [], errorEvent }
+    const found = classify({ finish: { failure: { code, message } }, wire }, {})
+    assert.equal([found.code, found.values.cause].join(' ').trim(), expected, message)
+    assert.equal(isTemporary(found), !expected.startsWith('REJECTED'))
+  }
+})
+
+test('smaller pictures are tried only after a refusal that they could be the cause of', () => {
+  const tried = (status, message) => mayTakeSmaller(classified(status, { error: { message } }))
+  assert.ok([400, 413, 422].every((status) => tried(status, 'In any words')))
+  assert.ok(![200, 401, 403, 404, 429, 503].some((status) => tried(status, 'In any words')))
+  assert.ok(!tried(400, 'Input data may contain inappropriate content') && !tried(500, 'image input is not supported'))
 })
 
 test('a key is hidden where the message is cut, too', () => {

@@ -12,7 +12,7 @@ test('requests that overlap each hear only their own reply, with Retry-After as 
   await once(server, 'listening')
   const get = (status, wait) =>
     fetch(`http://127.0.0.1:${server.address().port}/${status}`, { headers: { wait, 'x-api-key': `key-${status}` } })
-  const heard = (status, wait) => observeRequests((wire) => get(status, wait).then(() => wire))
+  const heard = (status, wait) => observeRequests('mine', (wire) => get(status, wait).then(() => wire))
 
   const inAnHour = new Date(Date.now() + 3_600_000).toUTCString()
   const [first, second] = await Promise.all([heard(429, '1.5'), heard(503, inAnHour), get(500, '9')])

@@ -8,6 +8,9 @@ const BYTES_PER_BASE64 = 2 / 3 // three quarters, less a margin
 /** The defaults of DeepSeek's adapter in DSH 0.1.1 to 0.1.5, which cannot be asked for them. */
 export const DEEPSEEK_LIMITS = { pixels: 640_000, lowPixels: 512 * 512, bytes: 1024 * 1024 }
 
+/** All the images of a second try, together. In base64 and with the prompt, they pass a gateway's limit of 1 MB. */
+export const SMALL_REQUEST = { pixels: 1_500_000, bytes: 640_000 }
+
 /** @param {(number | undefined)[]} limits */
 const lowest = (...limits) => Math.min(...limits.map((limit) => limit ?? Infinity))
 

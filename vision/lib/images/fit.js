@@ -3,7 +3,7 @@
 import { attached } from '../host/conversation.js'
 import { Failure, messageOf } from '../host/failure.js'
 import { backgroundFor, openPart } from './background.js'
-import { routeBudget } from './budget.js'
+import { routeBudget, SMALL_REQUEST } from './budget.js'
 import { bestCopy } from './decode.js'
 import { encode } from './encode.js'
 import { layout, MAX_TILES, wantedSize, wholePart } from './geometry.js'
@@ -19,15 +19,34 @@ export async function fitAttached(ctx, { ref, route, signal }) {
 }
 
 /**
- * Returns the stored tiles of each part, and notes on what was done to them.
+ * Makes the stored tiles of each part. DSH does not know a server's own limits, so `smaller` can make a second set.
  * @param {Context} ctx
  * @param {Part[]} parts
  * @param {ModelInfo} route
  * @param {AbortSignal} [signal]
+ * @returns {Promise<Fitted>}
  */
 export async function fit(ctx, parts, route, signal) {
   const budget = routeBudget(ctx, route)
-  const layouts = layoutsFor(parts, budget)
+  const fitted = await storeParts(ctx, { parts, layouts: layoutsFor(parts, budget), budget }, signal)
+  const sent = fitted.images.flat()
+  const bytes = sent.reduce((sum, ref) => sum + ref.bytes, 0)
+  const pixels = sent.reduce((sum, ref) => sum + ref.width * ref.height, 0)
+  if (sent.length === parts.length && bytes <= SMALL_REQUEST.bytes && pixels <= SMALL_REQUEST.pixels) return fitted
+
+  async function smaller() {
+    /** @type {Budget['fits']} */
+    const fits = (size) => budget.fits(size) && size.width * size.height * parts.length <= SMALL_REQUEST.pixels
+    const layouts = parts.map((part) => layout(wantedSize(part), fits, 1))
+    const small = { ...budget, requestBytes: Math.min(budget.requestBytes, SMALL_REQUEST.bytes) }
+    const { images, notes } = await storeParts(ctx, { parts, layouts, budget: small }, signal)
+    return { images, notes: /** @type {Note[]} */ ([{ code: 'SENT_SMALLER' }, ...notes]) }
+  }
+  return { ...fitted, smaller }
+}
+
+/** @param {Context} ctx @param {{parts: Part[], layouts: Layout[], budget: Budget}} plan @param {AbortSignal} [signal] */
+async function storeParts(ctx, { parts, layouts, budget }, signal) {
   const maxBytes = Math.min(budget.imageBytes, budget.requestBytes / layouts.flatMap(({ tiles }) => tiles).length)
   const images = /** @type {ImageRef[][]} */ ([])
   const notes = /** @type {Note[]} */ ([])

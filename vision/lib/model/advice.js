@@ -71,11 +71,20 @@ function requestAdvice(ctx, { code, values }) {
       return [`was cut off; our limit is ${values.maxTokens} tokens.`, step, values.local && SMALL_CONTEXT]
     }
     case 'REJECTED':
-      if (values.cause === 'DSH') return [`was not asked, because DSH refused. Tell the user why.`, howToPick(ctx)]
-      if (values.cause === 'TOO_BIG')
-        return ['cannot take this much. Send fewer or smaller images.', values.local && SMALL_CONTEXT]
-      return ['rejected the request, so the same call would fail again. Tell the user why.', howToPick(ctx)]
+      return rejected(ctx, values)
   }
+}
+
+/** @param {Context} ctx @param {ModelFailures['REJECTED']} values */
+function rejected(ctx, { cause, local, status, images = 1 }) {
+  const final = 'so the same call would fail again. Tell the user why.'
+  if (cause === 'DSH') return ['was not asked, because DSH refused. Tell the user why.', howToPick(ctx)]
+  if (cause === 'CONTENT') return [`refused the content of this image or question, ${final}`]
+  if (cause === 'TOO_BIG') {
+    return ['cannot take this much. Send fewer or smaller images.', local && status !== 413 && SMALL_CONTEXT]
+  }
+  const oneAtATime = `It held ${images} images, and some servers take only one: you can ask about each by itself.`
+  return [`rejected the request, ${final}`, images > 1 ? oneAtATime : howToPick(ctx)]
 }
 
 /** @param {Context} ctx @param {ModelFailures['NO_ROUTE']} values */

@@ -7,7 +7,7 @@ import { Failure } from '../host/failure.js'
 import { recordLook } from '../host/last-look.js'
 import { credentialProblem, routeSettings } from '../host/route.js'
 import { routeSecrets } from '../host/secrets.js'
-import { classify, isTemporary, lacksFinishReason } from './classify.js'
+import { classify, isTemporary, lacksFinishReason, mayTakeSmaller } from './classify.js'
 import { request } from './request.js'
 import { firstTuning, rememberTuning, tuningAfterRefusal } from './tuning.js'
 
@@ -15,6 +15,10 @@ const USUAL_SECONDS = 120
 const SLOW_SECONDS = 600
 const MAX_SECONDS = 86_400 // Node's timers overflow at 25 days
 const JITTER = 0.2
+
+// For each model whose last look was refused for no known cause, the first image of that look.
+/** @type {Map<string, string>} */
+const lastRefused = new Map()
 
 /**
  * Returns the answer or throws a Failure, and records the outcome for `status`.
@@ -24,10 +28,10 @@ const JITTER = 0.2
  */
 export async function ask(ctx, look, facts) {
   const route = { provider: look.route.provider, model: look.route.id }
-  const sent = look.images.flat()
-  Object.assign(facts, route, { images: sent.length, imageBytes: sent.reduce((sum, ref) => sum + ref.bytes, 0) })
+  Object.assign(facts, route)
   try {
     const { answer, usage, finish } = await askWithRetries(ctx, look, facts)
+    lastRefused.delete(JSON.stringify(route))
     await recordLook(ctx, route)
     // The only failure that an answer can come with is a missing finish reason.
     /** @type {ModelNote[]} */
@@ -36,9 +40,25 @@ export async function ask(ctx, look, facts) {
   } catch (error) {
     if (look.signal?.aborted) throw new Failure('ABORTED', {})
     // A cut-off answer shows that the route works.
-    if (error instanceof Failure) await recordLook(ctx, route, error.code === 'TRUNCATED' ? undefined : error)
+    if (error instanceof Failure && (facts.phase === 'test' || !isImagesFault(route, look, error))) {
+      await recordLook(ctx, route, error.code === 'TRUNCATED' ? undefined : error)
+    }
     throw error
   }
+}
+
+/**
+ * One refused image says nothing of the model. A refusal with no known cause does, once another image gets it too.
+ * @param {Route} route
+ * @param {Look} look
+ * @param {import('./classify.js').Finding} failure
+ */
+function isImagesFault(route, { images }, { values: { cause } }) {
+  if (cause !== 'UNEXPLAINED') return cause === 'CONTENT' || cause === 'TOO_BIG'
+  const [key, image] = [JSON.stringify(route), images[0][0].attachmentId]
+  const earlier = lastRefused.get(key) ?? image
+  lastRefused.set(key, image)
+  return earlier === image
 }
 
 /** @param {Context} ctx @param {Look} look @param {import('../host/trace.js').Facts} facts */
@@ -51,8 +71,10 @@ async function askWithRetries(ctx, look, facts) {
   let tuning = firstTuning(route, readChoices(ctx).max_tokens)
   let retries = 0
   for (let requests = 1; ; requests++) {
+    const sent = look.images.flat()
+    Object.assign(facts, { requests, images: sent.length, imageBytes: sent.reduce((sum, ref) => sum + ref.bytes, 0) })
     const reply = await request(ctx, look, tuning, stop)
-    Object.assign(facts, { requests, answerLength: reply.answer.length }, reply.usage)
+    Object.assign(facts, { answerLength: reply.answer.length }, reply.usage)
     signal?.throwIfAborted()
     if (reply.finish?.kind === 'max-tokens') {
       const values = { ...target, maxTokens: tuning.maxTokens, partial: reply.answer }
@@ -74,6 +96,11 @@ async function askWithRetries(ctx, look, facts) {
       tuning = next
       continue
     }
+    if (look.smaller && mayTakeSmaller(failure)) {
+      look = { ...look, images: (await look.smaller()).images, smaller: undefined }
+      continue
+    }
+    if (mayTakeSmaller(failure)) Object.assign(failure.values, { images: sent.length })
     const backOff = isTemporary(failure) && !look.once ? retryDelayMs(ctx, route, ++retries) : Infinity
     const delay = Math.max(backOff, (failure.values.retryAfterSeconds ?? 0) * 1000)
     // A longer wait is the chat model's to decide on.

@@ -9,7 +9,7 @@ const SIGNED_OUT = ['ACCOUNT_SIGN_IN_REQUIRED', 'ACCOUNT_TOKEN_INVALID']
 const HTML_MARKUP = /<(style|script)\b[^]*?(<\/\1>|$)|<[^<>]*>/gi
 
 // Errors whose status misleads. They are matched in order against "status address body".
-/** @type {[PlainRequestCode | 'REJECTED', RegExp][]} */
+/** @type {[code: PlainRequestCode | 'REJECTED', pattern: RegExp, cause?: string][]} */
 const KNOWN_ERRORS = [
   ['QUOTA', /"code": ?"?(1113|1304|130[89]|1310|1314|131[6-9]|132[01])\b/], // Zhipu, as 429
   ['FORBIDDEN', /"code": ?"?(111[012]|1121|131[135])\b/], // Zhipu, as 429
@@ -19,16 +19,22 @@ const KNOWN_ERRORS = [
   ['QUOTA', /insufficient_quota|credit balance is too low|Key limit exceeded/], // OpenAI, Anthropic, OpenRouter
   ['QUOTA', /insufficient balance|spending limit|SetLimitExceeded/], // MiniMax, xAI, Volcano Ark
   ['AUTH', /API key (not valid|expired)|invalid api.key/i], // Gemini, as 400; Bailian, as 403
-  ['REJECTED', /Request too large for|input was flagged/], // OpenAI, as 429; OpenRouter, as 403
+  ['REJECTED', /Request too large for/, 'TOO_BIG'], // OpenAI, as 429
   ['REJECTED', /input is not supported|requires more system memory/], // llama.cpp and Ollama, as 500
-  ['REJECTED', /finish_reason: (content_filter|sensitive)|inappropriate content/], // filters that end a stream
-  ['REJECTED', /model_not_found|sensitive_words_detected/], // the new-api gateway, as 5xx
+  ['REJECTED', /model_not_found/], // the new-api gateway, as 5xx
+  ['REJECTED', /input was flagged|sensitive_words_detected/, 'CONTENT'], // OpenRouter, as 403; new-api, as 5xx
+  // Filters that end a stream. DSH has the code CONTENT_REFUSED for DeepSeek's from 0.2.2.
+  ['REJECTED', /finish_reason: (content_filter|sensitive)|inappropriate content|stop reason refusal/, 'CONTENT'],
 ]
 /** @type {Record<number, PlainRequestCode | 'REJECTED'>} */
 const BY_STATUS = { 401: 'AUTH', 402: 'QUOTA', 403: 'FORBIDDEN', 408: 'SERVER', 429: 'RATE_LIMIT', 501: 'REJECTED' }
+/** Refusals that no other image would change: an answer that is no model's, a wrong address, or an unknown model. */
+const OF_THE_ROUTE = [200, 404, 405, 410, 501]
 // The status that DSH's own code stands for, where we saw none.
 /** @type {Record<string, number>} */
-const STATUS_OF = { AUTH: 401, QUOTA: 402, RATE_LIMIT: 429, SERVER: 500, INVALID_REQUEST: 400 }
+const STATUS_OF = { AUTH: 401, QUOTA: 402, RATE_LIMIT: 429, SERVER: 500, INVALID_REQUEST: 400, CONTENT_REFUSED: 400 }
+/** What OpenAI and Anthropic call a server's error, inside a stream. */
+const SERVER_ERRORS = ['server_error', 'api_error', 'overloaded_error']
 
 /** @typedef {{code: keyof ModelFailures, values: RequestFailure & {cause?: string, errorCode?: string}}} Finding */
 
@@ -44,6 +50,14 @@ export function lacksFinishReason({ failure }) {
 export function isTemporary({ code, values: { cause, errorCode = '' } }) {
   if (code === 'UNREACHABLE') return cause !== 'PROXY' && !/CERT|SIGNATURE/.test(errorCode)
   return code === 'RATE_LIMIT' || code === 'SERVER'
+}
+
+/**
+ * Whether the same pictures might be taken if they were whole and smaller.
+ * @param {Finding} finding
+ */
+export function mayTakeSmaller({ values: { cause } }) {
+  return cause === 'TOO_BIG' || cause === 'UNEXPLAINED'
 }
 
 /**
@@ -69,17 +83,35 @@ export function classify({ finish, wire }, target, keys = []) {
     return { code: 'REJECTED', values: { ...target, cause: 'DSH', said: quoted(message, secrets) } }
   }
 
-  const { said, providerCode } = errorIn(body || message)
+  const text = body || wire.errorEvent || message
+  const { said, providerCode } = errorIn(text)
   /** @type {Finding['values']} */
   const values = { ...target, said: quoted(said, secrets) }
   if (refused) values.status = wire.status
   if (providerCode && providerCode !== String(wire.status)) values.providerCode = quoted(providerCode, secrets)
   if (wire.retryAfterSeconds) values.retryAfterSeconds = wire.retryAfterSeconds
-  const status = values.status ?? STATUS_OF[code] ?? (tooBig ? 413 : 500)
+  const status = values.status ?? statusInStream(code, wire, providerCode)
+  const error = `${status} ${target.address} ${text}`
+  const [known, , knownCause] = KNOWN_ERRORS.find(([, pattern]) => pattern.test(error)) ?? []
+  const found = known ?? BY_STATUS[status] ?? (status >= 500 ? 'SERVER' : 'REJECTED')
+  if (found !== 'REJECTED') return { code: found, values }
   if (tooBig) values.cause = 'TOO_BIG'
-  const error = `${status} ${target.address} ${body || message}`
-  const known = KNOWN_ERRORS.find(([, pattern]) => pattern.test(error))?.[0]
-  return { code: known ?? BY_STATUS[status] ?? (status >= 500 ? 'SERVER' : 'REJECTED'), values }
+  else if (code === 'CONTENT_REFUSED') values.cause = 'CONTENT'
+  else if (knownCause) values.cause = knownCause
+  else if (!known && !OF_THE_ROUTE.includes(status)) values.cause = 'UNEXPLAINED'
+  return { code: found, values }
+}
+
+/**
+ * The status that a failure stands for, if it came without one. An unknown failure counts as a refusal.
+ * @param {string} code DSH's
+ * @param {Wire} wire
+ */
+function statusInStream(code, { errorEvent }, providerCode = '') {
+  if (/^[45]\d\d$/.test(providerCode)) return Number(providerCode)
+  if (SERVER_ERRORS.includes(providerCode)) return 500
+  // DSH's adapter for DeepSeek takes each event that it does not know for a server's error.
+  return errorEvent && code === 'SERVER' ? 400 : (STATUS_OF[code] ?? 400)
 }
 
 /** @param {Wire} wire @param {RequestFailure} target @returns {Finding} */

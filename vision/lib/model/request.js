@@ -13,7 +13,7 @@ const overrides = new WeakSet()
 export function request(ctx, { route, images, prompt, sessionId }, tuning, signal) {
   overrideDsh(ctx, route)
   const content = [...images.flatMap(labelled), { type: 'text', text: prompt }]
-  return observeRequests(async (wire) => {
+  return observeRequests(route.provider, async (wire) => {
     const stream = ctx.llm.stream({
       provider: route.provider,
       model: route.id,

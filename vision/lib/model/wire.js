@@ -6,6 +6,8 @@ import { subscribe } from 'node:diagnostics_channel'
 
 const SECRET_HEADER = /authorization|key|token|secret|cookie/i
 const MAX_BODY_CHUNKS = 16
+/** An event with which a provider ends a stream that began well. */
+const ERROR_EVENT = /^data: ?(\{.*"error": ?[{"].*)$/m
 
 /** @type {AsyncLocalStorage<Wire>} */
 const current = new AsyncLocalStorage()
@@ -36,7 +38,9 @@ const OBSERVERS = {
     wire.retryAfterSeconds = seconds > 0 ? seconds : undefined
     wire.errorBody = isError && !headers.has('content-encoding') ? [] : undefined
   },
-  bodyChunkReceived({ errorBody }, { chunk }) {
+  bodyChunkReceived(wire, { chunk }) {
+    const { errorBody } = wire
+    if (!errorBody) wire.errorEvent ??= ERROR_EVENT.exec(Buffer.from(chunk).toString())?.[1]
     if (errorBody && errorBody.length < MAX_BODY_CHUNKS) errorBody.push(Buffer.from(chunk))
   },
   error(wire, { error }) {
@@ -60,13 +64,19 @@ export function insideOurRequest() {
   return current.getStore() !== undefined
 }
 
+/** The provider of the look that this code runs inside, if any. */
+export function providerOfLook() {
+  return current.getStore()?.provider
+}
+
 /**
  * Runs work with a Wire that records what its own fetches send and get.
  * @template T
+ * @param {string} provider
  * @param {(wire: Wire) => Promise<T>} work
  */
-export function observeRequests(work) {
-  const wire = { origins: [], secrets: [] }
+export function observeRequests(provider, work) {
+  const wire = { provider, origins: [], secrets: [] }
   return current.run(wire, work, wire)
 }
 
