@@ -132,5 +132,4 @@ def _how_to_restart(site: Site, fact: Fact) -> str:
         return f"quit {app.name} and open it again"
     if site.home.profile in ("acp", "sdk", "headless"):
         return "start DSH again from the program that runs it"
-    which = f" --pid {fact.about['pid']}" if len(site.running) > 1 and "pid" in fact.about else ""
-    return f"run `dsh-patcher --restart{which}`"
+    return f"run {site.restart_command(fact.about.get('pid'))}"

@@ -6,7 +6,7 @@ import { after, test } from 'node:test'
 import { pathToFileURL } from 'node:url'
 import { isLoopback } from '../../../vision/lib/consent/addresses.js'
 import { choicesFile, readChoices, saveRoute } from '../../../vision/lib/host/choices.js'
-import { failuresFile, lastFailure, recordLook } from '../../../vision/lib/host/last-look.js'
+import { failuresFile, lastFailure, recordLook, recordReading } from '../../../vision/lib/host/last-look.js'
 import { chosenRoute, routeKey, routeProblem } from '../../../vision/lib/host/route.js'
 
 // The command's test_route_rules.py reads the same tables.
@@ -112,6 +112,17 @@ test('a failure stands until the key changes or a look on that route succeeds', 
   assert.equal(await lastFailure(ctx, route), undefined)
   await recordLook(ctx, route, { code: 'QUOTA' })
   await recordLook(ctx, route)
+  assert.equal(await lastFailure(ctx, route), undefined)
+})
+
+test('a wrong reading outlasts answers that nobody checked, until a test is read correctly', async () => {
+  const [ctx, route] = [context(), { provider: 'keyless', model: 'sees' }]
+  await recordReading(ctx, route, false)
+  await recordLook(ctx, route, { code: 'RATE_LIMIT' })
+  await recordLook(ctx, route)
+  assert.equal(await lastFailure(ctx, route), 'MISREAD')
+  assert.equal(await lastFailure(ctx, { ...route, model: 'sees-too' }), undefined)
+  await recordReading(ctx, route, true)
   assert.equal(await lastFailure(ctx, route), undefined)
 })
 
