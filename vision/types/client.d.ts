@@ -78,8 +78,8 @@ interface CardCall {
 interface PageMethods {
   chosen: PickerStatus
   routes: ImageRoutes
-  pick: { refusal?: PageFailure }
-  test: TestLook
+  pick: Partial<PickerAction>
+  test: PickerAction
   list: { looks: (CallBlock | DescribedImage)[] }
   image: string
   running: { evidence?: Evidence }
@@ -92,7 +92,19 @@ type DescribedImage = { image: ImageRef; description?: StoredDescription }
 type NamedRoute = Route & { providerName: string; name: string }
 type Provider = { id: string; name: string; problem?: RouteProblem; models: { id: string; name: string }[] }
 
+/** A test or a pick, with what has come of it so far. */
+interface PickerAction extends Partial<Omit<TestLook, 'failure'>> {
+  /** The `state` of the status that it belongs to. */
+  about: string | undefined
+  hasEnded?: boolean
+  failure?: PageFailure
+  /** The one that was picked. */
+  route?: NamedRoute
+}
+
 interface PickerStatus {
+  /** Changes with the route, its settings, its key and its failure. There is none while the server does not answer. */
+  state?: string
   route?: NamedRoute
   /** No choice is stored. */
   isDefault?: boolean

@@ -246,7 +246,7 @@ def test_the_menu_says_why_a_provider_is_missing_and_how_to_mark_its_model(tab, 
 def test_choices_that_cannot_be_read_are_kept_and_missing_ones_are_made(tab, dsh):
     for content in ("{broken", "null", "[]", '{"format": 2}'):
         write(dsh.home.choices, content)
-        assert post(dsh, "/pick", OTHER).json()["result"]["value"]["refusal"]["code"] == "CHOICES_DAMAGED"
+        assert post(dsh, "/pick", OTHER).json()["result"]["value"]["failure"]["code"] == "CHOICES_DAMAGED"
         assert dsh.home.choices.read_text() == content
     tab.input.click()
     expect(tab.picker).to_have_accessible_name(re.compile("The saved choices cannot be read"))
@@ -262,7 +262,7 @@ def test_the_server_takes_only_image_models_and_only_from_dshs_own_page(dsh):
     before = dsh.home.choices.read_bytes()
     text_only = dict(zip(OTHER, DEEPSEEK_ROUTE, strict=True))
     for route in (text_only, OTHER | {"model": "words"}, OTHER | {"provider": "nobody"}, {"model": [1]}, None):
-        assert post(dsh, "/pick", route).json()["result"]["value"]["refusal"]["code"] == "NOT_OFFERED"
+        assert post(dsh, "/pick", route).json()["result"]["value"]["failure"]["code"] == "NOT_OFFERED"
     elsewhere = ({"origin": "http://elsewhere.test"}, {"host": "elsewhere.test"}, {"sec-fetch-site": "cross-site"})
     for path in ("/pick", "/test", "-looks/list"):
         assert [post(dsh, path, OTHER, **header).status_code for header in elsewhere] == [403] * 3

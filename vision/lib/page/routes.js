@@ -2,30 +2,54 @@
 
 import { basename } from 'node:path'
 import { choicesFile, commandFor, hasCommand, readChoices, saveRoute } from '../host/choices.js'
-import { lastFailure } from '../host/last-look.js'
+import { fingerprint, lastFailure } from '../host/last-look.js'
 import { imageModels, isTextOnly, modelInfo, takesImages } from '../host/models.js'
-import { chosenRoute, credentialProblem, defaultChat, routeProblem } from '../host/route.js'
+import { chosenRoute, credentialProblem, routeProblem } from '../host/route.js'
+import { testLook } from '../model/test-look.js'
 
 /**
- * Where a conversation's images go, and what would stop them. Settings has no conversation, and so no `chat`.
+ * Where a conversation's images go, and what would stop them.
  * @param {Context} ctx
  * @param {Route | undefined} chat
  * @param {CheckPaste} checkPaste
  * @returns {Promise<PickerStatus>}
  */
 export async function pickerStatus(ctx, chat, checkPaste) {
-  const route = await chosenRoute(ctx, chat ?? defaultChat(ctx))
+  const route = await chosenRoute(ctx, chat)
   const chatSees = chat && !(await modelInfo(ctx, chat).then(isTextOnly, () => true))
+  const failure = await routeFailure(ctx, route)
   return {
+    state: stateOf(await fingerprint(ctx, route), failure),
     route: route.provider ? await withNames(ctx, route) : undefined,
     isDefault: !readChoices(ctx).provider,
     seeingChat: chatSees ? await withNames(ctx, chat) : undefined,
-    problems: await problemsWith(ctx, route, checkPaste),
+    problems: await problemsWith(ctx, failure, checkPaste),
   }
 }
 
-/** @param {Context} ctx @param {Route} route @param {CheckPaste} checkPaste @returns {Promise<PageFailure[]>} */
-async function problemsWith(ctx, route, checkPaste) {
+/**
+ * Names all that a message in the picker depends on: the route with its settings and key, and what is wrong with it.
+ * @param {string} setUp the route's fingerprint
+ * @param {PageFailure | undefined} failure
+ */
+function stateOf(setUp, failure) {
+  return `${setUp} ${failure?.code ?? 'OK'}`
+}
+
+/** @param {Context} ctx @param {Route} route @returns {Promise<PageFailure | undefined>} */
+async function routeFailure(ctx, route) {
+  const problem = await routeProblem(ctx, route)
+  const code = problem ?? (await lastFailure(ctx, route))
+  return code ? { code, ofLastLook: !problem } : undefined
+}
+
+/**
+ * @param {Context} ctx
+ * @param {PageFailure | undefined} failure the route's
+ * @param {CheckPaste} checkPaste
+ * @returns {Promise<PageFailure[]>}
+ */
+async function problemsWith(ctx, failure, checkPaste) {
   const file = { detail: choicesFile(ctx) }
   if (readChoices(ctx).damaged) return [{ code: 'CHOICES_DAMAGED', values: file }]
 
@@ -35,10 +59,7 @@ async function problemsWith(ctx, route, checkPaste) {
     const command = commandFor(ctx, 'install', ...(on ? ['--restart'] : []))
     problems.push({ code: 'PASTE_NEEDS_INSTALL', values: { detail: command.replaceAll('`', '') } })
   } else if (!admitted) problems.push(on ? { code: 'PASTE_REFUSED' } : { code: 'PASTE_OFF', values: file })
-
-  const problem = await routeProblem(ctx, route)
-  const code = problem ?? (await lastFailure(ctx, route))
-  return code ? [...problems, { code, ofLastLook: !problem }] : problems
+  return failure ? [...problems, failure] : problems
 }
 
 /** @param {Context} ctx @param {Route} route @returns {Promise<NamedRoute>} */
@@ -60,13 +81,38 @@ export async function imageRoutes(ctx) {
   return { providers: await Promise.all(providers), markInFile }
 }
 
-/** @param {Context} ctx @param {PagePayload} payload @returns {Promise<PageMethods['pick']>} */
-export async function pick(ctx, { provider, model }) {
+/**
+ * Its result is about the route as it was set up when the test began.
+ * @param {Context} ctx
+ * @param {Route | undefined} chat
+ * @param {AbortSignal} [signal]
+ * @returns {Promise<PageMethods['test']>}
+ */
+export async function test(ctx, chat, signal) {
+  const route = await chosenRoute(ctx, chat)
+  const setUp = await fingerprint(ctx, route)
+  const look = await testLook(ctx, { chat, signal })
+  const failure = await routeFailure(ctx, route)
+  // The picker's own account of a broken route is more exact than that of a look.
+  const isBroken = look.failure && failure && !failure.ofLastLook
+  return { ...look, failure: isBroken ? failure : look.failure, about: stateOf(setUp, failure) }
+}
+
+/** @param {Context} ctx @param {Route | undefined} chat @param {PagePayload} picked @returns {Promise<PageMethods['pick']>} */
+export async function pick(ctx, chat, picked) {
+  const failure = await save(ctx, picked)
+  if (!failure) return {}
+  const route = await chosenRoute(ctx, chat)
+  return { failure, about: stateOf(await fingerprint(ctx, route), await routeFailure(ctx, route)) }
+}
+
+/** @param {Context} ctx @param {PagePayload} picked @returns {Promise<PageFailure | undefined>} why it was not saved */
+async function save(ctx, { provider, model }) {
   const isOffered =
     typeof provider === 'string' &&
     typeof model === 'string' &&
     (await modelInfo(ctx, { provider, model }).then(takesImages, () => false))
-  if (!isOffered) return { refusal: { code: 'NOT_OFFERED' } }
+  if (!isOffered) return { code: 'NOT_OFFERED', values: { wanted: `${provider}/${model}` } }
   const code = saveRoute(ctx, { provider, model })
-  return { refusal: code && { code, values: { detail: choicesFile(ctx) } } }
+  return code && { code, values: { detail: choicesFile(ctx) } }
 }

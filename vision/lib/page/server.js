@@ -4,10 +4,9 @@ import { readdirSync, readFileSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { messageOf } from '../host/failure.js'
 import { defaultChat } from '../host/route.js'
-import { testLook } from '../model/test-look.js'
 import { runningCall } from '../tool/tool.js'
 import { listLooks, readLookImage } from './looks.js'
-import { imageRoutes, pick, pickerStatus } from './routes.js'
+import { imageRoutes, pick, pickerStatus, test } from './routes.js'
 
 const ID = 'dsh-patcher-vision'
 const BOOT_TIMEOUT_MS = 15_000 // another plugin may never finish starting
@@ -23,11 +22,12 @@ const FILES = PATHS.map((path) => ({ path, content: readFileSync(new URL(path, L
  */
 export function servePage(ctx, checkPaste) {
   const booted = endOfBoot(ctx).catch(() => {}) // an unhandled rejection would stop DSH
+  // Settings has no conversation, and so no `chat`.
   const picker = channel({
-    chosen: ({ chat }) => pickerStatus(ctx, chat, checkPaste),
+    chosen: ({ chat = defaultChat(ctx) }) => pickerStatus(ctx, chat, checkPaste),
     routes: () => imageRoutes(ctx),
-    pick: (route) => pick(ctx, route),
-    test: ({ chat }, signal) => testLook(ctx, { chat: chat ?? defaultChat(ctx), signal }),
+    pick: ({ chat = defaultChat(ctx), ...route }) => pick(ctx, chat, route),
+    test: ({ chat = defaultChat(ctx) }, signal) => test(ctx, chat, signal),
   })
   /** @type {typeof picker} */
   const afterBoot = (...call) => booted.then(() => picker(...call))

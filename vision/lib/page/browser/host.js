@@ -27,6 +27,11 @@ export function connect(ctx, requireFromDsh) {
   t = ctx.locale.bind(ID)
 }
 
+/** From 0.2.3 it is under a symbol, and reading `root` throws. */
+export function rootContext() {
+  return /** @type {PageContext} */ (Reflect.get(page, Symbol.for('cordis.root')) ?? page.root)
+}
+
 /** DSH has no call for this. From 0.2.1 its settings panel has a store; before that, we click its buttons. */
 export async function openModelsPage() {
   const actions = page.slots.entries('sidebar.settings')[0]?.store?.create().actions

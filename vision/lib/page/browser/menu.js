@@ -1,47 +1,36 @@
 // The picker's menu: where this conversation's images go, a test of that route, and the models to choose from.
 
-import { h, ID, React, t } from './host.js'
+import { actionsAbout, forgetEndedActions, pickRoute, runTest } from './actions.js'
+import { h, React, t } from './host.js'
 import { ModelList, providerName } from './model-list.js'
 import { button, Dialog, exactText, label, modelsButton, Problem } from './parts.js'
-import { callServer, useServer } from './rpc.js'
+import { useServer } from './rpc.js'
+import { failureWord } from './words-failures.js'
 
-/** A window event that makes every picker on the page ask for its status again. */
-export const ROUTE_CHANGED = `${ID}-route-changed`
 const WIDTH = 360
 const MARGIN = 8
 
 /** @param {{anchor: HTMLElement, status: PickerStatus, chat?: Route, onClose: () => void}} props */
-export function Menu({ anchor, status: { route, isDefault, seeingChat, problems }, chat, onClose }) {
-  const { value: routes } = useServer('routes', {})
-  const [refusal, setRefusal] = React.useState(/** @type {PageFailure | undefined} */ (undefined))
-  const [test, setTest] = React.useState(/** @type {ServerReply<'test'> | undefined} */ (undefined))
-  const [testing, setTesting] = React.useState(false)
+export function Menu({ anchor, status, chat, onClose }) {
+  const { route, isDefault, seeingChat } = status
+  const { test, pick } = actionsAbout(status)
+  const { value: routes } = useServer('routes', {}, { revision: `${status.state} ${pick?.failure?.code}` })
   const [style, setStyle] = React.useState(positionBeside(anchor))
   React.useEffect(() => {
     const move = () => setStyle(positionBeside(anchor))
     addEventListener('resize', move)
-    return () => removeEventListener('resize', move)
+    return () => {
+      removeEventListener('resize', move)
+      forgetEndedActions() // they have been seen
+    }
   }, [])
 
-  /** @param {Route} picked */
+  /** @param {NamedRoute} picked */
   async function onPick(picked) {
-    const { value, failure = value?.refusal } = await callServer('pick', picked)
-    dispatchEvent(new Event(ROUTE_CHANGED))
-    if (failure) setRefusal(failure)
-    else onClose()
+    if (await pickRoute(status, chat, picked)) onClose()
   }
-  async function runTest() {
-    if (testing) return
-    setRefusal(undefined)
-    setTest({})
-    setTesting(true)
-    setTest(await callServer('test', { chat }))
-    setTesting(false)
-    dispatchEvent(new Event(ROUTE_CHANGED))
-  }
-  // A failure of what the user just did replaces the standing warnings, and a test replaces the last look's.
-  const newest = refusal ?? test?.failure ?? test?.value?.failure
-  const failures = newest ? [newest] : problems.filter(({ ofLastLook }) => !(test && ofLastLook))
+  const testButton = route && button('test', () => runTest(status, chat))
+  const waiting = pick?.route && !status.state && t('pickWaits', { name: fullName(pick.route) })
   return h(
     Dialog,
     { name: t('route'), className: 'dpv-menu', style, onClose },
@@ -49,25 +38,44 @@ export function Menu({ anchor, status: { route, isDefault, seeingChat, problems 
       'div',
       null,
       seeingChat && h('div', null, destination('imagesGoTo', seeingChat), label(t('chatSees'))),
-      h('header', null, destination(seeingChat ? 'otherwise' : 'imagesGoTo', route), route && button('test', runTest)),
+      h('header', null, destination(seeingChat ? 'otherwise' : 'imagesGoTo', route), testButton),
       route && isDefault && label(t('isDefault')),
-      test && !newest && h('div', { role: 'status' }, exactText(testResult(test.value))),
-      failures.map((failure) => h(Problem, { key: failure.code, failure, closeMenu: onClose })),
+      test && !test.failure && h('div', { role: 'status' }, exactText(testResult(test))),
+      ...failuresIn(status, test, pick).map((failure) => h(Problem, { failure, closeMenu: onClose })),
+      waiting && h('div', { role: 'status' }, waiting),
       h(ModelList, { providers: routes?.providers, chosen: route, onPick }),
       routes && h(MissingModelHelp, { routes, onClose }),
     ),
   )
 }
 
-/** @param {Word} title @param {NamedRoute | undefined} route */
-function destination(title, route) {
-  return h('div', null, label(t(title)), route ? `${route.providerName} / ${route.name}` : t('nowhere'))
+/**
+ * The standing problems, and then those of the user's actions, each once.
+ * @param {PickerStatus} status
+ * @param {PickerAction | undefined} test
+ * @param {PickerAction | undefined} pick
+ */
+function failuresIn({ problems }, test, pick) {
+  // A test is the last look, and has more to say of it. A wrong reading leaves the next step to the standing problem.
+  const standing = problems.filter(({ ofLastLook }) => !(ofLastLook && test && test.right !== false))
+  const failures = [...standing, test?.failure, pick?.failure].filter((failure) => failure !== undefined)
+  return [...new Map(failures.map((failure) => [failureWord(failure), failure])).values()]
 }
 
-/** @param {TestLook | undefined} look */
-function testResult(look) {
-  if (!look) return t('testing')
-  return t(look.right ? 'testPassed' : 'testMisread', { ...look, seconds: (look.durationMs / 1000).toFixed(1) })
+/** @param {NamedRoute} route */
+export function fullName({ providerName, name }) {
+  return `${providerName} / ${name}`
+}
+
+/** @param {Word} title @param {NamedRoute | undefined} route */
+function destination(title, route) {
+  return h('div', null, label(t(title)), route ? fullName(route) : t('nowhere'))
+}
+
+/** @param {PickerAction} test */
+function testResult({ hasEnded, right, number, reading, durationMs = 0 }) {
+  if (!hasEnded) return t('testing')
+  return t(right ? 'testPassed' : 'testMisread', { number, reading, seconds: (durationMs / 1000).toFixed(1) })
 }
 
 /**

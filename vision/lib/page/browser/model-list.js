@@ -5,12 +5,14 @@ import { icon, isSecondClick, label } from './parts.js'
 
 const LIST_ID = `${ID}-options`
 
-/** @param {{providers?: Provider[], chosen?: Route, onPick: (route: Route) => void}} props */
+/** @param {{providers?: Provider[], chosen?: Route, onPick: (route: NamedRoute) => void}} props */
 export function ModelList({ providers, chosen, onPick }) {
   const [query, setQuery] = React.useState('')
   const [movedTo, setMovedTo] = React.useState(/** @type {number | undefined} */ (undefined))
   const groups = search(providers ?? [], query)
-  const routes = groups.flatMap(({ id, models }) => models.map((model) => ({ provider: id, model: model.id })))
+  const routes = groups.flatMap(({ id: provider, name: providerName, models }) =>
+    models.map(({ id: model, name }) => ({ provider, model, providerName, name })),
+  )
   const indexOf = (/** @type {Route | undefined} */ route) =>
     routes.findIndex(({ provider, model }) => provider === route?.provider && model === route.model)
   const current = indexOf(chosen)

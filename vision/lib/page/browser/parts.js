@@ -1,7 +1,7 @@
 // Small components that the views share.
 
 import { h, openModelsPage, React, t } from './host.js'
-import { failureWord, isFixedOnModelsPage } from './words-failures.js'
+import { failureWord, isFixedOnModelsPage, stepWord } from './words-failures.js'
 
 /** SVG paths of our own, since DSH's icons change their names between releases. */
 const ICONS = {
@@ -45,6 +45,15 @@ export function modelsButton(closeMenu) {
 }
 
 /**
+ * A failure's cause and next step.
+ * @param {PageFailure} failure
+ */
+export function failureText(failure, isInMenu = false) {
+  const word = failureWord(failure)
+  return t(word, { step: t(stepWord(word, isInMenu)) })
+}
+
+/**
  * A failure's cause and next step, what it concerns, and a button for the step if there is one.
  * @param {{failure: PageFailure, closeMenu?: () => void}} props
  */
@@ -56,7 +65,7 @@ export function Problem({ failure, closeMenu }) {
     'div',
     { className: 'dpv-problem' },
     failure.ofLastLook && label(t('lastLookFailed')),
-    h('div', { role: 'status' }, t(word)),
+    h('div', { role: 'status' }, failureText(failure, Boolean(closeMenu))),
     exactText(facts.filter(Boolean).join(' · ')),
     exactText(said && t('said', { said })),
     isFixedOnModelsPage(word) && modelsButton(closeMenu),

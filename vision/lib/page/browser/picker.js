@@ -1,10 +1,10 @@
 // The button that names the vision model, beside DSH's model selector and in its settings.
 
-import { h, page, React, t } from './host.js'
-import { Menu, ROUTE_CHANGED } from './menu.js'
-import { icon, label, Problem } from './parts.js'
+import { ROUTE_CHANGED } from './actions.js'
+import { h, React, rootContext, t } from './host.js'
+import { fullName, Menu } from './menu.js'
+import { failureText, icon, label, Problem } from './parts.js'
 import { useServer } from './rpc.js'
-import { failureWord } from './words-failures.js'
 
 /** Time for a click's own work, such as saving a key, before the server is asked again. */
 const DEBOUNCE_MS = 300
@@ -14,7 +14,7 @@ export function ComposerPicker({ sessionId, useSession }) {
   const chat = useChatRoute(sessionId)
   const running = useSession((session) => session.running)
   const status = useStatus(chat, running)
-  return status && h(PickerButton, { status, chat })
+  return status && h(PickerButton, { status, chat, chatSees: Boolean(status.seeingChat) })
 }
 
 export function SettingsPicker() {
@@ -28,13 +28,13 @@ export function SettingsPicker() {
   )
 }
 
-/** @param {{status: PickerStatus, chat?: Route}} props */
-function PickerButton({ status, chat }) {
+/** @param {{status: PickerStatus, chat?: Route, chatSees?: boolean}} props */
+function PickerButton({ status, chat, chatSees }) {
   const [anchor, setAnchor] = React.useState(/** @type {HTMLElement | null} */ (null))
-  const { route, seeingChat } = status
-  const problems = seeingChat ? [] : status.problems.map((failure) => t(failureWord(failure)))
-  const destination = route ? `${route.providerName} / ${route.name}` : t('notChosen')
-  const title = [`${t('route')}: ${seeingChat ? t('chatSees') : destination}`, ...problems].join('\n')
+  const { route } = status
+  const problems = chatSees ? [] : status.problems.map((failure) => failureText(failure))
+  const destination = route ? fullName(route) : t('notChosen')
+  const title = [`${t('route')}: ${chatSees ? t('chatSees') : destination}`, ...problems].join('\n')
   const props = {
     type: 'button',
     className: `dpv-button ${problems.length > 0 ? 'dpv-warns' : ''}`,
@@ -44,7 +44,7 @@ function PickerButton({ status, chat }) {
     'aria-expanded': anchor !== null,
     onClick: (/** @type {{currentTarget: HTMLElement}} */ event) => setAnchor(event.currentTarget),
   }
-  const name = h('bdi', null, seeingChat ? t('chatModel') : (route?.name ?? t('notChosen')))
+  const name = h('bdi', null, chatSees ? t('chatModel') : (route?.name ?? t('notChosen')))
   const content = [icon(problems.length > 0 ? 'warning' : 'eye'), h('span', { className: 'dpv-line' }, name)]
   return h(
     React.Fragment,
@@ -60,7 +60,7 @@ function PickerButton({ status, chat }) {
  */
 function useChatRoute(sessionId) {
   // Only the root context may use the services that this one needs in turn, and they differ between releases.
-  const store = page.root.get('modelDirectories')?.directoryFor(sessionId).store
+  const store = rootContext().get('modelDirectories')?.directoryFor(sessionId).store
   const subscribe = (/** @type {() => void} */ listener) => store?.subscribe(listener) ?? (() => {})
   return React.useSyncExternalStore(subscribe, () => store?.getSnapshot().current) ?? undefined
 }
@@ -86,5 +86,5 @@ function useStatus(chat, running) {
     return () => listening.abort()
   }, [])
   const { value, failure } = useServer('chosen', { chat }, { revision: `${events} ${running}` })
-  return failure ? { ...value, problems: [failure] } : value
+  return failure ? { ...value, state: undefined, problems: [failure] } : value
 }

@@ -2,7 +2,7 @@
 
 import { ID, page, React } from './host.js'
 
-const RETRY_MS = 1000
+export const RETRY_MS = 1000
 const LOOK_METHODS = ['list', 'image', 'running']
 
 /**

@@ -11,6 +11,10 @@ const STEPS = {
   chooseAnother: ['Choose another vision model.', '请另选视觉模型。'],
   checkAccount: ['Check your account there, or choose another vision model.', '请检查账号，或另选视觉模型。'],
   later: ['Ask again later, or choose another vision model.', '请稍后再问，或另选视觉模型。'],
+  testAgain: [
+    'Check that it takes images and test again, or choose another.',
+    '请确认它支持图片输入后重新测试，或另选一个。',
+  ],
   askAgain: ['Ask again.', '请再问一次。'],
   askLess: ['Ask for less at a time.', '请分几次提问。'],
   approve: ['To allow it, ask again and approve when DSH asks.', '如要允许，请再问一次，并在 DSH 询问时批准。'],
@@ -33,7 +37,7 @@ const STEPS = {
  * @satisfies {Record<Exclude<keyof Failures, 'ABORTED'> | RouteProblem, Cause> & Record<string, Cause>}
  */
 const CAUSES = {
-  NOT_CHOSEN: ['chooseHere', 'No vision model is chosen yet.', '还没有选择视觉模型。'],
+  NOT_CHOSEN: ['choose', 'No vision model is chosen yet.', '还没有选择视觉模型。'],
   NO_ROUTE: ['choose', 'The vision model is not available.', '视觉模型不可用。'],
   NO_ROUTE_NOT_CHOSEN: [
     'choose',
@@ -70,6 +74,7 @@ const CAUSES = {
   UNREACHABLE: ['checkAddress', 'The provider could not be reached.', '无法连接提供方。'],
   REJECTED: ['chooseAnother', 'The request was refused.', '请求被拒绝。'],
   REJECTED_TOO_BIG: ['shrink', 'The image is too large for the provider.', '图片超出提供方的大小限制。'],
+  MISREAD: ['testAgain', 'The vision model misread the test picture.', '视觉模型未能正确识别测试图片。'],
   EMPTY_RESPONSE: ['askAgain', 'The vision model sent an empty reply.', '视觉模型的回复为空。'],
   TRUNCATED: ['askLess', 'The answer was cut off at its token limit.', '回答达到 token 上限而被截断。'],
   NOT_APPROVED: ['approve', 'You have not approved this provider or address.', '你还没有批准这个提供方或地址。'],
@@ -88,14 +93,13 @@ const CAUSES = {
   NOT_STORED: ['checkDisk', 'The image could not be written to disk.', '无法把图片写入磁盘。'],
 }
 
-/** Each cause with its step, as one message. */
-export const FAILURES = /** @type {Record<keyof typeof CAUSES, string[]>} */ (
-  Object.fromEntries(
-    Object.entries(CAUSES).map(([code, [step, english, chinese]]) => {
-      return [code, [`${english} ${STEPS[step][0]}`, chinese + STEPS[step][1]]]
-    }),
-  )
-)
+const causeWords = Object.entries(CAUSES).map(([code, [, english, chinese]]) => {
+  return [code, [`${english} {step}`, `${chinese}{step}`]]
+})
+export const FAILURES = {
+  ...STEPS,
+  .../** @type {Record<keyof typeof CAUSES, string[]>} */ (Object.fromEntries(causeWords)),
+}
 
 /**
  * The most specific key of CAUSES that fits.
@@ -104,6 +108,16 @@ export const FAILURES = /** @type {Record<keyof typeof CAUSES, string[]>} */ (
 export function failureWord({ code, values }) {
   const word = [`${code}_${Object(values).cause}`, code].find((word) => Object.hasOwn(CAUSES, word)) ?? 'INTERNAL'
   return /** @type {keyof typeof CAUSES} */ (word)
+}
+
+/**
+ * The picker's menu holds the list, so it does not point to the button that opens it.
+ * @param {keyof typeof CAUSES} word
+ * @param {boolean} isInMenu
+ */
+export function stepWord(word, isInMenu) {
+  const [step] = CAUSES[word]
+  return step === 'choose' && isInMenu ? 'chooseHere' : step
 }
 
 /** @param {keyof typeof CAUSES} word */

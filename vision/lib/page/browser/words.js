@@ -133,6 +133,7 @@ const PICKER = {
   testing: ['Showing it a picture of a number…', '正在让它识别图中的数字…'],
   testPassed: ['It works: it read {number} in {seconds} s.', '测试通过：它用 {seconds} 秒读出了 {number}。'],
   testMisread: ['It was shown {number}, but answered: {reading}', '图中是 {number}，但它回答：{reading}'],
+  pickWaits: ['{name} will be chosen when it answers.', '插件恢复应答后将改用 {name}。'],
   search: ['Search models and providers', '搜索模型或提供方'],
   noMatch: ['No image model found.', '没有找到图片模型。'],
   withoutKey: ['{name} (no API key)', '{name}（缺少 API 密钥）'],
