@@ -22,7 +22,7 @@ const TRANSCRIPT = new RegExp(`^(${TOKEN})|<s>`, 'm')
 /** GLM and Qwen put these round a short answer or a position. Code in backticks is matched only to be skipped. */
 const BOX =
   /(`[^`]*`)|<\|(?:begin_of_box|box_start|object_ref_start)\|>(.*?)<\|(?:end_of_box|box_end|object_ref_end)\|>/gs
-const ANSWER_TAGS = /^<answer>\s*(.*?)\s*<\/answer>$/s
+const ANSWER_TAGS = /^\s*<answer>(.*)<\/answer>$/s
 
 /**
  * Separates the answer from the model's reasoning and control tokens.
@@ -30,26 +30,35 @@ const ANSWER_TAGS = /^<answer>\s*(.*?)\s*<\/answer>$/s
  * @param {string} text all that the model wrote
  */
 export function answerIn(text) {
-  const spoken = afterReasoning(text.trim())
+  const spoken = afterReasoning(trimmed(text))
   const unboxed = spoken.replace(BOX, (_, code, boxed) => code ?? boxed)
-  const inner = unboxed.replace(LEADING_TOKENS, '').replace(TRAILING_TOKENS, '').trim()
+  const inner = trimmed(unboxed.replace(LEADING_TOKENS, '').replace(TRAILING_TOKENS, ''))
   const answer = TRANSCRIPT.test(inner) ? unboxed : inner
-  return { answer: answer.replace(ANSWER_TAGS, '$1'), thought: spoken !== text.trim() }
+  return { answer: trimmed(answer.replace(ANSWER_TAGS, '$1')), thought: spoken !== trimmed(text) }
+}
+
+/**
+ * Removes blank lines at the start and all white space at the end. The first line keeps its indent, unless that is
+ * the one space that many models write before an answer of one line.
+ * @param {string} text
+ */
+function trimmed(text) {
+  return text.trimEnd().replace(/^\s*\n|^ (?=\S.*$)/, '')
 }
 
 /** @param {string} text @returns {string} */
 function afterReasoning(text) {
   for (const [open, close] of REASONING_MARKS) {
-    if (!text.startsWith(open)) continue
+    if (!text.trimStart().startsWith(open)) continue
     const end = text.indexOf(close)
-    if (end >= 0) return afterReasoning(text.slice(end + close.length).trim())
+    if (end >= 0) return afterReasoning(trimmed(text.slice(end + close.length)))
     // The model never got to its answer, unless this is a sentence about the mark: "<think> is the first word."
-    return text.startsWith(`${open} `) ? text : ''
+    return text.trimStart().startsWith(`${open} `) ? text : ''
   }
   // Some chat templates open the block themselves, so that only its closing line is sent.
   const [before, ...after] = text.split('\n</think>\n')
   const isQuoted = before.includes('<think>') || before.includes('```')
-  return after.length === 0 || isQuoted ? text : after.join('\n</think>\n').trim()
+  return after.length === 0 || isQuoted ? text : trimmed(after.join('\n</think>\n'))
 }
 
 /**
