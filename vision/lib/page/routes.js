@@ -1,9 +1,10 @@
 // Answers the page's picker. Of a provider, only ids, names and whether it has a credential go to the page.
 
 import { basename } from 'node:path'
+import { getsImages } from '../consent/recipients.js'
 import { choicesFile, commandFor, hasCommand, readChoices, saveRoute } from '../host/choices.js'
 import { fingerprint, lastFailure } from '../host/last-look.js'
-import { imageModels, isTextOnly, modelInfo, takesImages } from '../host/models.js'
+import { imageModels, modelInfo, takesImages } from '../host/models.js'
 import { chosenRoute, credentialProblem, routeProblem } from '../host/route.js'
 import { testLook } from '../model/test-look.js'
 
@@ -16,7 +17,7 @@ import { testLook } from '../model/test-look.js'
  */
 export async function pickerStatus(ctx, chat, checkPaste) {
   const route = await chosenRoute(ctx, chat)
-  const chatSees = chat && !(await modelInfo(ctx, chat).then(isTextOnly, () => true))
+  const chatSees = chat && (await getsImages(ctx, chat))
   const failure = await routeFailure(ctx, route)
   return {
     state: stateOf(await fingerprint(ctx, route), failure),
