@@ -68,7 +68,8 @@ interface CallBlock {
 }
 
 interface CardCall {
-  state: 'looking' | 'answered' | 'steppedAside' | 'stopped' | 'failed'
+  state: 'looking' | 'answered' | 'steppedAside' | 'stopped' | 'interrupted' | 'failed'
+  args: Record<string, unknown>
   /** The images as the chat model named them. */
   names: string[]
   evidence: Evidence
@@ -82,10 +83,10 @@ interface PageMethods {
   test: PickerAction
   list: { looks: (CallBlock | DescribedImage)[] }
   image: string
-  running: { evidence?: Evidence }
+  unfinished: { evidence?: Evidence }
 }
 
-type PagePayload = Partial<Route & { chat: Route; sessionId: string; callId: string; id: string }>
+type PagePayload = Partial<Route & CallIdentity & { chat: Route; id: string }>
 type ServerReply<Method extends keyof PageMethods> = { value?: PageMethods[Method]; failure?: PageFailure }
 type PageFailure = { code: string; values?: object; ofLastLook?: boolean }
 type DescribedImage = { image: ImageRef; description?: StoredDescription }

@@ -3,7 +3,7 @@
 
 /** A call that was answered, failed or was stopped. host/formats.js reads those of earlier releases into this form. */
 interface Evidence {
-  format: 2
+  format: 3
   task: 'look' | 'measure' | 'asFile'
   /** Those that were found before the call ended. */
   images: EvidenceImage[]
@@ -39,20 +39,24 @@ interface EvidenceImage {
   label: string
   /** It is one of the conversation's own images. */
   attached: boolean
-  /** The size that its pointer or file gives. Every box and length of the call is in these pixels. */
+  /** The size that its pointer or file gives. Boxes and lengths are in these pixels, unless they say otherwise. */
   width?: number
   height?: number
+  /** The size that the person pasted it at, if DSH scaled it. The card's numbers are in these, the given pixels. */
+  given?: Size
   region?: Box
-  /** The crop or tiles made for the model. For a measure call, one preview of the whole image. */
+  /** The crop or tiles that the model got, or the crop that was measured. */
   shown?: ImageRef[]
+  /** The whole image, perhaps smaller, of a call that measures or has a region. */
+  preview?: ImageRef
   /** Where as_file wrote it. */
   file?: string
 }
 
 /** `scale` is between the pixels that were measured, which for a scaled paste are finer than `sizes`. */
 interface StoredComparison extends Omit<Comparison, 'landmarks'> {
-  /** Of the pictures as they were given, which `scale` and each `asGiven` refer to. */
-  givenSizes?: Size[]
+  /** The second image's given pixels to one of the first's. */
+  givenScale: number
   /** The most important ones. */
   differences: StoredDifference[]
   /** How many were found, with those that are not listed. */
@@ -60,10 +64,12 @@ interface StoredComparison extends Omit<Comparison, 'landmarks'> {
 }
 
 interface StoredDifference extends Difference {
-  /** The same in the pixels of the pictures as they were given, if DSH scaled a paste. */
+  /** The same in given pixels, if DSH scaled a paste. A shift that 0.3.0 stored has a `step`, and no `by`. */
   asGiven?: Difference
   /** From the first and from the second image. */
   closeUps: ImageRef[]
+  /** The box that each close-up shows, in given pixels. */
+  cutAt?: Box[]
   /** If the vision model got these close-ups: it knew the first as "Image N", and the second as the next. */
   shownAs?: number
 }
@@ -89,6 +95,8 @@ type Note =
   | { code: 'SAME_POSITION'; label: string; size: Size; box: Box }
   /** The measurement is in the pointer's pixels (`nominal`). `shifts` gives each shift again in the pasted ones. */
   | { code: 'MEASURED_AS_PASTED'; label: string; pasted: Size; nominal: Size; shifts: { number: number; by: Offset }[] }
+  /** The provider refused the request, and got each picture again, whole and smaller. */
+  | { code: 'SENT_SMALLER' }
   /** Too large to measure, so each image was shrunk by this factor first. */
   | { code: 'SHRUNK'; factor: number }
   /** The vision model got the close-ups of the first `count` differences. */
@@ -141,7 +149,16 @@ interface Failures extends ToolFailures, ModelFailures {}
 type FailureData = { [Code in keyof Failures]: { code: Code; values: Failures[Code] } }[keyof Failures]
 
 interface StoredMeta {
-  deepseekVision?: Evidence | FirstFormat
+  deepseekVision?: Evidence | SecondFormat | FirstFormat
+}
+
+/**
+ * What 0.3.0 stored. A shift's `by` was what is now its `step`, a measure call's `shown` was its `preview`, and only the
+ * notes gave anything at the pasted size.
+ */
+interface SecondFormat extends Omit<Evidence, 'format' | 'comparison'> {
+  format: 2
+  comparison?: Omit<StoredComparison, 'givenScale'>
 }
 
 /** What 0.1.0 and 0.2.0 stored, for a successful call only. */

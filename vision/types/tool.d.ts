@@ -28,6 +28,15 @@ interface Job {
   call: Call
   evidence: Evidence
   facts: import('../lib/host/trace.js').Facts
+  /** Writes the evidence so far to disk. Call it before a step that may take long. */
+  keep(): void
+}
+
+/** What the tool and the page both know of a call from its start. */
+interface CallIdentity {
+  sessionId?: string
+  callId?: string
+  args?: Record<string, unknown>
 }
 
 /** What a call returns. A program that calls the tool gets all of it, and the chat model the notes and the answer. */

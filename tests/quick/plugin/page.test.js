@@ -7,7 +7,7 @@ import { looksIn } from '../../../vision/lib/page/looks.js'
 
 const failed = (text, more) =>
   readCall({ kind: 'tool-result', isError: true, content: [{ type: 'text', text: `Error: ${text}` }], ...more })
-const stored = (code) => ({ meta: { deepseekVision: { format: 2, failure: { code, values: {} } } } })
+const stored = (code) => ({ meta: { deepseekVision: { format: 3, failure: { code, values: {} } } } })
 
 test("a failure is read from the call's data, whatever its text says", () => {
   const { state, evidence } = failed('The call was cancelled.\n(code: ABORTED)', stored('AUTH'))
@@ -16,8 +16,10 @@ test("a failure is read from the call's data, whatever its text says", () => {
 
 test('a call is stopped, whether we, an earlier release or DSH says so', () => {
   const earlier = ['Any words.\n(code: ABORTED)', 'The call was cancelled.'].map((text) => failed(text))
-  const byDsh = ['ABORTED_BEFORE_DISPATCH', 'TOOL_OUTCOME_UNKNOWN'].map((code) => failed('', { error: { code } }))
-  for (const call of [failed('', stored('ABORTED')), ...earlier, ...byDsh]) assert.equal(call.state, 'stopped')
+  const byDsh = (code) => failed('', { error: { code } })
+  for (const call of [failed('', stored('ABORTED')), ...earlier, byDsh('ABORTED_BEFORE_DISPATCH')])
+    assert.equal(call.state, 'stopped')
+  assert.equal(byDsh('TOOL_OUTCOME_UNKNOWN').state, 'interrupted')
 })
 
 test('arguments that are unfinished or of the wrong type give no question and no image', () => {
@@ -42,9 +44,8 @@ test('both languages have every word, with the same blanks', () => {
   }
 })
 
-test("a note's sizes and boxes become text", () => {
-  const note = { label: 'a.png', size: { width: 640, height: 480 }, box: [1, 2, 3, 4] }
-  assert.deepEqual(asText(note), { label: 'a.png', size: '640×480', box: '1, 2, 3, 4' })
+test("a note's sizes become text", () => {
+  assert.deepEqual(asText({ label: 'a.png', to: { width: 640, height: 480 } }), { label: 'a.png', to: '640×480' })
 })
 
 test('a log gives each call its own result, though ids repeat, results are pruned and turns are cut off', () => {
@@ -58,6 +59,6 @@ test('a log gives each call its own result, though ids repeat, results are prune
   const looks = looksIn([...log, ours, { type: 'turn/end', data: {} }, ours]).map(readCall)
   assert.deepEqual(
     looks.map(({ state, evidence }) => evidence.answer || state),
-    ['first', 'second', 'stopped', 'looking'],
+    ['first', 'second', 'interrupted', 'looking'],
   )
 })

@@ -14,7 +14,7 @@ import { promptFor } from '../../../vision/lib/model/prompt.js'
 import { readArguments } from '../../../vision/lib/tool/arguments.js'
 import { evidenceInWords } from '../../../vision/lib/tool/sentences.js'
 
-const NOTHING = { format: 2, task: 'look', images: [], questions: [], model: '', answer: '', notes: [] }
+const NOTHING = { format: 3, task: 'look', images: [], questions: [], model: '', answer: '', notes: [] }
 
 test('arguments are forgiven their form', () => {
   for (const region of [[1, 2, 3, 4], '[1, 2, 3, 4]', '1,2,3,4', ['1', '2', '3', '4'], [1.2, 2, 3, 3.9]])

@@ -6,6 +6,7 @@ const FAILURE_END = /(?:\nThe provider said: (.*))?\n\(code: (\w+)\)$/
 const MEASUREMENT_STANDS = /^The question was not answered, but the measurement stands:\n(.*?)\n\n/s
 const MODEL_SAYS = '\n\nThe vision model says:\n'
 const CANCELLED = 'The call was cancelled.'
+const LONGEST_NAME = 300
 
 /**
  * A call that has ended. Nothing if DSH kept only a successful call's text, as it does inside a program before 0.2.1.
@@ -14,8 +15,21 @@ const CANCELLED = 'The call was cancelled.'
  */
 export function storedCall({ meta, text = '', isError = false, args = {} }) {
   const stored = meta?.deepseekVision
-  if (stored) return 'format' in stored ? stored : oldAnswer(stored, args)
-  return isError ? oldFailure(text.replace(/^Error: /, ''), args) : undefined
+  if (!stored) return isError ? oldFailure(text.replace(/^Error: /, ''), args) : undefined
+  if (!('format' in stored)) return oldAnswer(stored, args)
+  return stored.format === 2 ? fromSecondFormat(stored) : stored
+}
+
+/**
+ * A model wrote them, and may still be writing them.
+ * @returns {Record<string, unknown>}
+ */
+export function parseArguments(json = '') {
+  try {
+    return JSON.parse(json) ?? {}
+  } catch {
+    return {}
+  }
 }
 
 /**
@@ -29,7 +43,65 @@ export function askedIn(args) {
   let task = 'look'
   if (String(args.measure).toLowerCase() === 'true') task = 'measure'
   if (String(args.as_file).toLowerCase() === 'true') task = 'asFile'
-  return { format: 2, task, images: [], questions: questions.filter(Boolean), model: '', answer: '', notes: [] }
+  return { format: 3, task, images: [], questions: questions.filter(Boolean), model: '', answer: '', notes: [] }
+}
+
+/** @param {SecondFormat} stored @returns {Evidence} */
+function fromSecondFormat({ comparison, ...stored }) {
+  const pastes = stored.notes.filter((note) => note.code === 'MEASURED_AS_PASTED')
+  const images = stored.images.map((image) => {
+    const paste = pastes.find(({ label, nominal }) => label === image.label && nominal.width === image.width)
+    return { ...(stored.task === 'measure' ? withPreview(image) : image), given: paste?.pasted }
+  })
+  if (!comparison) return { ...stored, format: 3, images }
+
+  const pastedSteps = pastes.flatMap((note) => note.shifts)
+  const differences = comparison.differences.map(({ by: step, ...kept }, index) => {
+    const asGiven = {
+      ...kept,
+      box: inGivenPixels(images[0], kept.box),
+      otherBox: inGivenPixels(images[1], kept.otherBox),
+      repeats: kept.repeats?.map((box) => inGivenPixels(images[0], box)),
+      step: pastedSteps.find(({ number }) => number === index + 1)?.by ?? step,
+      width: kept.width && inGivenPixels(images[0], [0, 0, kept.width, 0])[2],
+    }
+    return { ...kept, step, asGiven }
+  })
+  return { ...stored, format: 3, images, comparison: { ...comparison, differences, givenScale: comparison.scale } }
+}
+
+/** @param {EvidenceImage} image of a measure call, which once kept its preview as `shown` */
+function withPreview({ shown, ...image }) {
+  return { ...image, preview: shown?.[0] }
+}
+
+/**
+ * A box of a call, in the pixels of the image as the person gave it.
+ * @param {Partial<EvidenceImage>} image
+ * @param {Box} box
+ */
+export function inGivenPixels({ width = 1, height = 1, given }, box) {
+  const factor = given ? Math.max(given.width, given.height) / Math.max(width, height) : 1
+  return /** @type {Box} */ (box.map((length) => Math.round(length * factor)))
+}
+
+/**
+ * What the chat model wrote to name an image, fit to be stored and shown. A URL's query or login may hold a secret.
+ * @param {string} name
+ */
+export function labelOf(name) {
+  if (/^\W*data:/i.test(name)) return 'data URL'
+  const isUrl = /^\W*https?:\/\//i.test(name)
+  return shortened(isUrl ? name.replace(/[?#].*/s, '').replace(/\/\/[^/]*@/, '//') : name)
+}
+
+/**
+ * Leaves out the middle of a long text, since a path's end says the most.
+ * @param {string} text
+ */
+export function shortened(text) {
+  if (text.length <= LONGEST_NAME) return text
+  return `${text.slice(0, LONGEST_NAME / 2)}…${text.slice(-LONGEST_NAME / 2)}`.toWellFormed()
 }
 
 /** @param {FirstFormat} stored @param {Record<string, unknown>} args @returns {Evidence} */
@@ -43,7 +115,8 @@ function oldAnswer({ question, notes, steppedAside, measured, differences, ...ke
   if (!measured) return call
 
   const [measurement, ...answer] = call.answer.split(MODEL_SAYS)
-  return { ...call, task: 'measure', answer: answer.join(MODEL_SAYS), legacy: { measurement, boxes: differences } }
+  const legacy = { measurement, boxes: differences }
+  return { ...call, task: 'measure', images: call.images.map(withPreview), answer: answer.join(MODEL_SAYS), legacy }
 }
 
 /** @param {string} message @param {Record<string, unknown>} args @returns {Evidence} */

@@ -2,9 +2,9 @@
 
 import { readChoices } from '../host/choices.js'
 import { imagesIn, logOf } from '../host/conversation.js'
-import { storedCall } from '../host/formats.js'
+import { parseArguments, storedCall } from '../host/formats.js'
 import { readDescription } from '../paste/describe.js'
-import { runningCall } from '../tool/tool.js'
+import { readUnfinished } from '../tool/unfinished.js'
 
 /** The first of each is the model's own call. The others are made from inside a program, and were renamed once. */
 const CALL_STARTS = ['tool/call', 'tool/code-dispatch-start', 'tool/ptc-dispatch-start']
@@ -27,9 +27,10 @@ export async function listLooks(ctx, sessionId) {
 export async function readLookImage(ctx, sessionId, id) {
   const refs = looksIn(await readLog(ctx, sessionId)).flatMap((look) => {
     if ('image' in look) return [look.image]
-    const call = storedCall({ meta: look.meta }) ?? runningCall(sessionId, look.callId)
+    const { meta, callId, argsRaw } = look
+    const call = storedCall({ meta }) ?? readUnfinished(ctx, { sessionId, callId, args: parseArguments(argsRaw) })
     const closeUps = call?.comparison?.differences.flatMap((difference) => difference.closeUps) ?? []
-    return [...closeUps, ...(call?.images.flatMap((image) => image.shown ?? []) ?? [])]
+    return [...closeUps, ...(call?.images.flatMap(({ shown = [], preview = [] }) => shown.concat(preview)) ?? [])]
   })
   const ref = refs.find((each) => each.attachmentId === id)
   if (!ref) throw new Error('This conversation holds no such image.')

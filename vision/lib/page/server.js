@@ -1,10 +1,10 @@
 // Serves the page's modules, and answers its calls on two channels of DSH's connection, behind DSH's own checks.
 
 import { readdirSync, readFileSync } from 'node:fs'
-import { setTimeout as sleep } from 'node:timers/promises'
+import { endOfBoot } from '../host/boot.js'
 import { messageOf } from '../host/failure.js'
 import { defaultChat } from '../host/route.js'
-import { runningCall } from '../tool/tool.js'
+import { readUnfinished } from '../tool/unfinished.js'
 import { listLooks, readLookImage } from './looks.js'
 import { imageRoutes, pick, pickerStatus, test } from './routes.js'
 
@@ -21,7 +21,8 @@ const FILES = PATHS.map((path) => ({ path, content: readFileSync(new URL(path, L
  * @param {CheckPaste} checkPaste
  */
 export function servePage(ctx, checkPaste) {
-  const booted = endOfBoot(ctx).catch(() => {}) // an unhandled rejection would stop DSH
+  // DSH serves its page before its providers have loaded, and the picker would keep a list without them.
+  const booted = endOfBoot(ctx, BOOT_TIMEOUT_MS).catch(() => {}) // an unhandled rejection would stop DSH
   // Settings has no conversation, and so no `chat`.
   const picker = channel({
     chosen: ({ chat = defaultChat(ctx) }) => pickerStatus(ctx, chat, checkPaste),
@@ -34,7 +35,7 @@ export function servePage(ctx, checkPaste) {
   const looks = channel({
     list: ({ sessionId = '' }) => listLooks(ctx, sessionId),
     image: ({ sessionId = '', id }) => readLookImage(ctx, sessionId, id),
-    running: async ({ sessionId = '', callId = '' }) => ({ evidence: runningCall(sessionId, callId) }),
+    unfinished: async (call) => ({ evidence: readUnfinished(ctx, call) }),
   })
   ctx.inject(['connection', 'webServer'], (scope) => {
     const webServer = /** @type {Services['webServer']} */ (scope.get('webServer'))
@@ -46,17 +47,6 @@ export function servePage(ctx, checkPaste) {
     rpc?.handle(`/${ID}`, afterBoot, { authority: 'loopback' })
     rpc?.handle(`/${ID}-looks`, looks, { authority: 'trusted-host' })
   })
-}
-
-/**
- * DSH serves its page before its providers have loaded, and the picker would keep a list without them.
- * @param {Context} ctx
- */
-async function endOfBoot(ctx) {
-  const loader = ctx.get('loader')
-  const deadline = Date.now() + BOOT_TIMEOUT_MS
-  do await sleep(50, undefined, { ref: false })
-  while (loader?.getTasks().length && Date.now() < deadline)
 }
 
 /** @param {{path: string, content: Buffer}} file */

@@ -35,6 +35,8 @@ export function failureText({ code, values }) {
       return tooLarge(values)
     case 'TOO_MANY_IMAGES':
       return `One call takes at most ${values.limit} images. Split it into several.`
+    case 'TOO_SLOW':
+      return `The measurement did not end in ${values.seconds} s, so nothing was judged. Crop the files and measure a part, or try again when the machine is less busy.`
     case 'DOWNLOAD':
       return downloadFailed(values)
     case 'DOWNLOAD_DENIED':

@@ -3,7 +3,7 @@
 import { Failure } from '../host/failure.js'
 import { DEEPSEEK_LIMITS, storeBudget } from '../images/budget.js'
 import { MIN_SIDE, storeTiles } from '../images/fit.js'
-import { pixelRatio, layout, nominalBox, wantedSize, wholePart, zoomedPart } from '../images/geometry.js'
+import { pixelRatio, layout, nominalBox, rescaled, wantedSize, wholePart, zoomedPart } from '../images/geometry.js'
 import { queued, sizeClass } from '../images/sharp.js'
 import { decodeAll, inWorker, reductionOf } from '../images/worker.js'
 import { grown, heldInside, moved, scaled, union } from '../measure/boxes.js'
@@ -21,9 +21,8 @@ const SHIFT_CORNER = { width: 240, height: 60 } // a small move cannot be seen a
  * @param {Source[]} sources
  */
 export async function measure(job, sources) {
-  const { exec, call, evidence } = job
+  const { exec } = job
   if (sources.length > 2) throw new Failure('BAD_ARGUMENTS', { cause: 'MEASURE_TAKES_TWO' })
-  evidence.images[0].region = call.region && clipRegion(job, sources[0], call.region)
   const deadline = AbortSignal.timeout(1000 * TIME_LIMIT_SECONDS)
   const signal = AbortSignal.any([exec.signal, deadline])
   try {
@@ -35,17 +34,39 @@ export async function measure(job, sources) {
 
 /** @param {Job} job @param {Source[]} sources @param {AbortSignal} signal */
 async function decodeAndMeasure(job, sources, signal) {
-  const { ctx, evidence } = job
+  const { ctx, call, evidence } = job
   const decoded = await decodeAll(ctx, sources, signal)
   const { pictures, background } = decoded
-  const { region } = evidence.images[0]
-  const box = region && zoomedPart(pictures[0], region).box
+  for (const [index, picture] of pictures.entries())
+    evidence.images[index].preview = await storeOne(ctx, wholePart(picture), background)
+  const box = call.region && (await storeCrops(job, decoded, call.region, signal))
   evidence.notes.push(...sources.flatMap((source) => source.notes), ...background.notes)
   if (reductionOf(sources) > 1) evidence.notes.push({ code: 'SHRUNK', factor: reductionOf(sources) })
-  for (const [index, picture] of pictures.entries())
-    evidence.images[index].shown = [await storeOne(ctx, wholePart(picture), background)]
+  job.keep()
   if (pictures.length === 1) evidence.colours = await inWorker('mainColours', decoded, box, signal)
   else evidence.comparison = await stored(job, sources, decoded, await inWorker('compare', decoded, box, signal))
+}
+
+/**
+ * Stores the region of the first picture, and the same content of the second. Returns the first's, in its pixels.
+ * @param {Job} job
+ * @param {Decoded} decoded
+ * @param {Box} region
+ * @param {AbortSignal} signal
+ */
+async function storeCrops(job, decoded, region, signal) {
+  const [first, second] = decoded.pictures
+  const parts = [zoomedPart(first, clipRegion(job, first, region))]
+  const { box } = parts[0]
+  if (second) {
+    const found = await inWorker('locate', decoded, box, signal)
+    parts.push(closeUp(second, found ?? rescaled(box, second.width / first.width), 0))
+  }
+  for (const [index, part] of parts.entries()) {
+    const shown = [await storeOne(job.ctx, part, decoded.background)]
+    Object.assign(job.evidence.images[index], { region: part.zoomed, shown })
+  }
+  return box
 }
 
 /**
@@ -59,22 +80,26 @@ async function decodeAndMeasure(job, sources, signal) {
 async function stored({ ctx, evidence }, sources, { pictures, background }, comparison) {
   const { verdict, scale, approximate, differences } = comparison
   const listed = differences.slice(0, MOST_LINES)
-  const givenSizes = sources.map(({ width, height }) => ({ width, height }))
   const sizes = sources.map(({ nominal }) => nominal)
-  const asGiven = listed.map((difference) => inPixelsOf(givenSizes, difference, pictures))
-  const notes = [...notesOnScaledPastes(sources, asGiven)]
-  evidence.notes.push(...notes)
+  const given = pictures.map((picture, side) => ({ ...picture, nominal: evidence.images[side].given ?? sizes[side] }))
+  const isScaled = evidence.images.some((image) => image.given)
+  const asGiven = listed.map((difference) => inNominalPixels(difference, given))
+  evidence.notes.push(...notesOnScaledPastes(sources, asGiven))
   const withCloseUps = listed.map(async (difference, index) => {
     const parts = closeUpsOf(difference, pictures, scale)
-    const closeUps = await Promise.all(parts.map((part) => storeOne(ctx, part, background)))
-    return { ...inPixelsOf(sizes, difference, pictures), closeUps, asGiven: notes.length ? asGiven[index] : undefined }
+    return {
+      ...inNominalPixels(difference, pictures),
+      asGiven: isScaled ? asGiven[index] : undefined,
+      closeUps: await Promise.all(parts.map((part) => storeOne(ctx, part, background))),
+      cutAt: parts.map(({ box }, side) => nominalBox(given[side], box)),
+    }
   })
   return {
     // Pictures that were shrunk to be compared may still differ at full size.
     verdict: verdict === 'identical' && reductionOf(sources) > 1 ? 'same' : verdict,
     sizes,
-    givenSizes,
     scale,
+    givenScale: (scale * pixelRatio(given[0])) / pixelRatio(given[1]),
     approximate,
     differences: await Promise.all(withCloseUps),
     total: differences.length,
@@ -95,15 +120,8 @@ function* notesOnScaledPastes(sources, differences) {
   }
 }
 
-/**
- * Converts a difference from the pixels that were measured to those of the same pictures at other sizes.
- * @param {Size[]} sizes
- * @param {Difference} difference
- * @param {Source[]} pictures
- * @returns {Difference}
- */
-function inPixelsOf(sizes, { box, otherBox, extent, repeats, by, step, width, ...rest }, pictures) {
-  const [first, second] = pictures.map((picture, side) => ({ ...picture, nominal: sizes[side] }))
+/** @param {Difference} difference @param {Source[]} pictures @returns {Difference} */
+function inNominalPixels({ box, otherBox, extent, repeats, by, step, width, ...rest }, [first, second]) {
   return {
     ...rest,
     box: nominalBox(first, box),

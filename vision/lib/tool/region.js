@@ -2,11 +2,15 @@
 
 import { isDeepStrictEqual } from 'node:util'
 import { Failure } from '../host/failure.js'
-import { nominalBox, rescaled, wholePart, zoomedPart } from '../images/geometry.js'
-import { queued, sizeClass } from '../images/sharp.js'
+import { backgroundFor } from '../images/background.js'
+import { storeBudget } from '../images/budget.js'
+import { storeTiles } from '../images/fit.js'
+import { layout, nominalBox, rescaled, wholePart, zoomedPart } from '../images/geometry.js'
+import { queued, sizeClass, withPixels } from '../images/sharp.js'
 import { decodeAll, inWorker } from '../images/worker.js'
 import { heldInside, overlap, whole } from '../measure/boxes.js'
-import { correspondingBox } from '../measure/index.js'
+
+const MAP_PIXELS = 100_000
 
 /** @param {Job} job @param {Source[]} sources @returns {Promise<Part[]>} */
 export async function partsOf(job, sources) {
@@ -45,9 +49,23 @@ export function clipRegion({ evidence }, { label, nominal: size }, wanted) {
 function findSameContent({ ctx, exec: { signal } }, first, other, box) {
   return queued(`${sizeClass([first, other])} zoom`, signal, async () => {
     const decoded = await decodeAll(ctx, [first, other], signal)
-    const comparison = await inWorker('compare', decoded, undefined, signal)
-    if (comparison.verdict === 'unaligned') return undefined
     const [from, to] = decoded.pictures
-    return nominalBox(to, correspondingBox(comparison, zoomedPart(from, box).box))
+    const found = await inWorker('locate', decoded, zoomedPart(from, box).box, signal)
+    return found && nominalBox(to, found)
+  })
+}
+
+/**
+ * Stores a small copy of the whole picture, on which the card marks the region. No model gets it.
+ * @param {Job} job
+ * @param {Source} source
+ */
+export function storeMapPicture({ ctx, exec }, source) {
+  const { fits, imageBytes } = storeBudget(ctx, { pixels: MAP_PIXELS })
+  return withPixels(ctx, source, exec.signal, async () => {
+    const part = wholePart(source)
+    const options = { background: (await backgroundFor([part])).colour, maxBytes: imageBytes, minSide: 1 }
+    const [ref] = await storeTiles(ctx, part, layout(source, fits, 1), options)
+    return ref
   })
 }

@@ -42,6 +42,10 @@ const NOTES = {
   MEASURED_AS_PASTED: ({ label, pasted, nominal, shifts }) =>
     `${label} was measured as it was pasted, at ${sizeText(pasted)}, and is reported in its pointer's ${sizeText(nominal)} pixels.` +
     shifts.map(({ number, by }) => ` At the pasted size, line ${number} is shift=${list(by)}.`).join(''),
+  SHRUNK: ({ factor }) =>
+    `Each image was shrunk to 1/${factor} of its size to be measured, so lengths can be off by ${factor} px, and fine detail can be missed. To avoid that, crop the files.`,
+  SENT_SMALLER: () =>
+    'The provider refused the first request, so each image was sent again whole and smaller. Small detail may be lost.',
   CLOSE_UPS: ({ count, total }) =>
     `The vision model was shown ${count < total ? `the first ${count} differences` : 'each difference'}, as a pair of close-ups.`,
 }

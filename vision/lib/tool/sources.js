@@ -7,6 +7,7 @@ import { fileURLToPath } from 'node:url'
 import { allowWindowsPath } from '../consent/consent.js'
 import { attached, conversationImages } from '../host/conversation.js'
 import { Failure, messageOf } from '../host/failure.js'
+import { labelOf, shortened } from '../host/formats.js'
 import { download, MAX_BYTES, tooLarge } from './download.js'
 
 /**
@@ -52,8 +53,9 @@ async function resolve(ctx, exec, refs, name) {
     if (error instanceof Failure) throw error
     exec.signal.throwIfAborted()
     if (ADDRESS.test(name)) return fetchPicture(ctx, exec, `http://${name}`)
-    if (digits) throw new Failure('UNKNOWN_ID', { label: name, ...knownImages(refs) })
-    throw new Failure('UNREADABLE', { cause: 'FILE', label: name, detail: messageOf(error), ...knownImages(refs) })
+    const label = labelOf(name)
+    if (digits) throw new Failure('UNKNOWN_ID', { label, ...knownImages(refs) })
+    throw new Failure('UNREADABLE', { cause: 'FILE', label, detail: shortened(messageOf(error)), ...knownImages(refs) })
   }
 }
 
@@ -65,9 +67,7 @@ function knownImages(refs) {
 
 /** @param {Context} ctx @param {Execution} exec @param {string} url */
 async function fetchPicture(ctx, exec, url) {
-  // The label is stored and shown, and a query or a login may hold a secret.
-  const label = url.replace(/[?#].*/s, '').replace(/\/\/[^/]*@/, '//')
-  return pictureOf(await download(ctx, exec, url), label)
+  return pictureOf(await download(ctx, exec, url), labelOf(url))
 }
 
 /** @param {string} name */
@@ -125,7 +125,7 @@ function isInPrivateTemp(ctx, { agent }, path) {
 
 /** @param {string} url */
 async function decodeDataUrl(url) {
-  const label = 'data URL'
+  const label = labelOf(url)
   const response = await fetch(url).catch(() => undefined)
   if (!response) throw new Failure('UNREADABLE', { cause: 'DATA_URL', label })
   const data = await response.bytes()

@@ -11,7 +11,7 @@ import { parseReading } from '../model/reply.js'
 import { asFile } from './as-file.js'
 import { callersOwnWay } from './callers.js'
 import { measure } from './measuring.js'
-import { partsOf } from './region.js'
+import { partsOf, storeMapPicture } from './region.js'
 import { measurementPrompt } from './sentences.js'
 import { resolvePictures } from './sources.js'
 
@@ -33,12 +33,24 @@ export async function carryOut(job) {
   const sources = []
   for (const [index, picture] of pictures.entries()) {
     const source = await bestCopy(ctx, picture, svgSideFor(call))
-    Object.assign(evidence.images[index], source.nominal)
-    if (call.asFile) evidence.images[index].file = await asFile(job, source, picture)
+    const image = Object.assign(evidence.images[index], source.nominal, { given: givenSize(picture, source) })
+    if (call.asFile) image.file = await asFile(job, source, picture)
+    if (call.region && !call.measure) image.preview = picture.ref ?? (await storeMapPicture(job, source))
     sources.push(source)
   }
+  job.keep()
   if (call.measure) await measure(job, sources)
   if (evidence.task === 'look' || call.questions.length > 0) await look(job, sources)
+}
+
+/**
+ * The size that an image was pasted at, if DSH scaled it.
+ * @param {Picture} picture
+ * @param {Source} source
+ */
+function givenSize({ ref }, { isOriginal, width, height, nominal }) {
+  if (!isOriginal) return ref?.originalDimensions
+  return width === nominal.width && height === nominal.height ? undefined : { width, height }
 }
 
 /**
@@ -57,12 +69,13 @@ async function look(job, sources) {
   const session = exec.agent?.session
   const route = await visionRoute(ctx, call.model, exec)
   evidence.model = `${route.provider}/${route.id}`
-  const images = closeUpsToShow(evidence) ?? (await partsToShow(job, sources, route))
+  const shown = closeUpsToShow(evidence) ?? (await partsToShow(job, sources, route))
   const earlier = call.followUp
     ? earlierCalls(session, evidence.images).filter(({ model, answer }) => model && answer)
     : []
   const prompt = promptFor({ questions, structured, earlier, context: measurementPrompt(evidence) })
-  const reply = await ask(ctx, { route, images, prompt, signal: exec.signal, sessionId: session?.id }, facts)
+  job.keep()
+  const reply = await ask(ctx, { route, ...shown, prompt, signal: exec.signal, sessionId: session?.id }, facts)
   evidence.answer = reply.answer
   evidence.usage = reply.usage
   evidence.notes.push(...reply.notes)
@@ -78,17 +91,26 @@ function closeUpsToShow({ comparison, notes }) {
   const shown = comparison.differences.slice(0, MAX_PAIRS)
   for (const [index, difference] of shown.entries()) difference.shownAs = 2 * index + 1
   notes.push({ code: 'CLOSE_UPS', count: shown.length, total: comparison.total })
-  return shown.flatMap(({ closeUps }) => closeUps.map((ref) => [ref]))
+  return { images: shown.flatMap(({ closeUps }) => closeUps.map((ref) => [ref])) }
 }
 
 /** @param {Job} job @param {Source[]} sources @param {ModelInfo} route */
 async function partsToShow(job, sources, route) {
+  const { ctx, exec, evidence } = job
   const parts = await partsOf(job, sources)
-  const { images, notes } = await fit(job.ctx, parts, route, job.exec.signal)
-  job.evidence.notes.push(...notes)
-  for (const [index, image] of job.evidence.images.entries()) {
-    image.region = parts[index].zoomed
-    image.shown ??= images[index] // a measurement keeps its previews
+  const earlierNotes = evidence.notes
+  /**
+   * The evidence tells of the images that were sent last.
+   * @param {Fitted} fitted
+   */
+  function record({ images, notes }) {
+    evidence.notes = [...earlierNotes, ...notes]
+    for (const [index, image] of evidence.images.entries()) {
+      image.region = parts[index].zoomed
+      image.shown = images[index]
+    }
+    return { images }
   }
-  return images
+  const { smaller, ...first } = await fit(ctx, parts, route, exec.signal)
+  return { ...record(first), smaller: smaller && (() => smaller().then(record)) }
 }

@@ -9,6 +9,7 @@ import { PARAMETERS, readArguments } from './arguments.js'
 import { redirectReadImage } from './callers.js'
 import { resultText, evidenceInWords } from './sentences.js'
 import { carryOut } from './steps.js'
+import { keepUnfinished } from './unfinished.js'
 
 const DESCRIPTION =
   'Look at images through a vision model. When a message holds "[Image attachment=sha256:…]" or "[image omitted …; ' +
@@ -24,9 +25,6 @@ const DESIGN_QA = {
   content: readFileSync(new URL('design-qa.md', import.meta.url), 'utf8'),
 }
 
-// What each call in progress has found so far, for the page's live card.
-/** @type {Map<Execution, Evidence>} */
-const running = new Map()
 // Calls that have ended, until DSH has stored their result.
 /** @type {WeakMap<Execution, Evidence>} */
 const ended = new WeakMap()
@@ -57,28 +55,24 @@ export function enableTool(ctx) {
   redirectReadImage(ctx)
 }
 
-/** @param {unknown} sessionId @param {unknown} callId @returns {Evidence | undefined} */
-export function runningCall(sessionId, callId) {
-  const found = [...running].find(([exec]) => exec.agent?.session.id === sessionId && exec.callId === callId)
-  return found && storable(found[1])
-}
-
 /** @param {Context} ctx @param {Record<string, unknown>} args @param {Execution} exec @returns {Promise<ToolValue>} */
 async function execute(ctx, args, exec) {
   const started = Date.now()
   const evidence = askedIn(args)
-  running.set(exec, evidence)
+  const identity = { sessionId: exec.agent?.session.id, callId: exec.callId, args }
+  const keep = () => keepUnfinished(ctx, identity, storable(evidence))
   try {
     await traced(ctx, 'call', async (facts) => {
       const call = readArguments(args)
       evidence.questions = call.questions
       facts.questionLength = call.questions.join('').length
-      await carryOut({ ctx, exec, call, evidence, facts })
+      await carryOut({ ctx, exec, call, evidence, facts, keep })
     })
   } catch (error) {
     evidence.failure = failureData(error, exec.signal)
   }
-  running.delete(exec)
+  // DSH also cancels a call as it shuts down, and may then not store it.
+  if (!exec.signal.aborted) keepUnfinished(ctx, identity)
 
   const stored = storable({ ...evidence, durationMs: Date.now() - started })
   ended.set(exec, stored)

@@ -2,7 +2,7 @@
 
 import { readCall } from './call.js'
 import { h, primitives, React, t } from './host.js'
-import { Images } from './images.js'
+import { Images, regionText } from './images.js'
 import { Measurement } from './measurement.js'
 import { exactText, icon, label, Problem } from './parts.js'
 import { useServer } from './rpc.js'
@@ -10,18 +10,18 @@ import { asText } from './words.js'
 
 /** @param {{block: CallBlock, sessionId: string, startsOpen?: boolean}} props */
 export function Card({ block, sessionId, startsOpen }) {
-  const { state, names, evidence: stored } = readCall(block)
-  // Until a call ends, DSH gives only its arguments. The server knows which images and model they stand for.
-  const isRunning = state === 'looking'
-  const running = useServer('running', { sessionId, callId: block.callId }, { enabled: isRunning, poll: true })
-  const evidence = (isRunning && running.value?.evidence) || stored
+  const { state, args, names, evidence: stored } = readCall(block)
+  // Of a call that has not ended, DSH gives only the arguments. The server knows which images and model they stand for.
+  const enabled = state === 'looking' || state === 'interrupted'
+  const call = { sessionId, callId: block.callId, args }
+  const unfinished = useServer('unfinished', call, { enabled, poll: state === 'looking' })
+  const evidence = (enabled && unfinished.value?.evidence) || stored
   const { images, comparison, model } = evidence
   const heading = [evidence.questions.join(' ') || t(evidence.task), model, state === 'answered' ? '' : t(state)]
-  const listsDifferences = Boolean(comparison?.differences.length) // the list shows the images itself
   return h(
     Frame,
     { heading, failed: state === 'failed', startsOpen },
-    !listsDifferences && h(Images, { key: state, images, sessionId }),
+    !comparison && h(Images, { key: state, images, sessionId }), // a comparison shows them itself
     h(
       'div',
       { className: 'dpv-sections' },
@@ -30,6 +30,7 @@ export function Card({ block, sessionId, startsOpen }) {
       ...answerSections(evidence),
       state === 'failed' && section('failed', failureOf(evidence)),
       state === 'stopped' && section('stopped', exactText(t('stoppedHint'))),
+      state === 'interrupted' && section('interrupted', exactText(t('interruptedHint'))),
       section('files', copyable(images.flatMap(({ file }) => file ?? []).join('\n'))),
       section('notes', exactText(evidence.notes.map((note) => t(note.code, asText(note))).join('\n'))),
       label(costOf(evidence)),
@@ -93,7 +94,13 @@ function answerSections({ questions, answer, reading, failure }) {
  * Earlier releases, and DSH when it refuses a call itself, leave English text in place of data.
  * @param {Evidence} evidence
  */
-function failureOf({ failure, legacy }) {
+function failureOf({ failure, legacy, images }) {
+  if (failure?.code === 'BAD_ARGUMENTS' && failure.values.cause === 'REGION_OUTSIDE') {
+    const { label, size, box } = failure.values
+    const image = images.find((each) => each.label === label && each.width === size.width)
+    const values = { ...failure.values, detail: regionText({ ...size, ...image }, box) }
+    return h(Problem, { failure: { ...failure, values } })
+  }
   if (failure) return h(Problem, { failure })
   const { code, text, said } = legacy?.failure ?? {}
   return code ? h(Problem, { failure: { code, values: { detail: text, said } } }) : exactText(text)

@@ -1,5 +1,6 @@
 // Small components that the views share.
 
+import { shortened } from '../../host/formats.js'
 import { h, openModelsPage, React, t } from './host.js'
 import { failureWord, isFixedOnModelsPage, stepWord } from './words-failures.js'
 
@@ -59,8 +60,10 @@ export function failureText(failure, isInMenu = false) {
  */
 export function Problem({ failure, closeMenu }) {
   const word = failureWord(failure)
-  const { label: image, target, wanted, provider, address, errorCode, status, detail, said } = Object(failure.values)
-  const facts = [image, target, wanted, address ?? provider, errorCode, status && `HTTP ${status}`, detail]
+  const values = Object(failure.values)
+  const { target, wanted, name, names = [], provider, address, errorCode, status, detail, said } = values
+  const chatModelsWords = [values.label, target, wanted, name, names.join(', ')].map((text) => shortened(text ?? ''))
+  const facts = [...chatModelsWords, address ?? provider, errorCode, status && `HTTP ${status}`, detail]
   return h(
     'div',
     { className: 'dpv-problem' },

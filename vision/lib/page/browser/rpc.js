@@ -3,7 +3,7 @@
 import { ID, page, React } from './host.js'
 
 export const RETRY_MS = 1000
-const LOOK_METHODS = ['list', 'image', 'running']
+const LOOK_METHODS = ['list', 'image', 'unfinished']
 
 /**
  * Never throws. While DSH restarts it answers as it does once the plugin is removed, so both are NO_CONNECTION.

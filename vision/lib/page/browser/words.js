@@ -11,6 +11,11 @@ const CARDS = {
   failed: ['Failed', '失败'],
   stopped: ['Stopped', '已停止'],
   stoppedHint: ['The call was stopped before it had an answer.', '调用在得到回答之前已停止。'],
+  interrupted: ['Interrupted', '已中断'],
+  interruptedHint: [
+    'DSH never got the end of this call, as happens when it is restarted or crashes. Ask again.',
+    'DSH 没有收到这次调用的结果，通常是因为它重启或崩溃了。请再问一次。',
+  ],
   steppedAside: ['Left to the chat model', '交由对话模型查看'],
   askedAbout: ['Asked about', '请求查看'],
   question: ['Question', '问题'],
@@ -26,7 +31,8 @@ const CARDS = {
   noModel: ['no model was called', '未调用模型'],
   image: ['Image {number}', '图 {number}'],
   tile: ['{name}, tile {tile} of {tiles}', '{name}，第 {tile}/{tiles} 块'],
-  region: ['Region [{box}]', '区域 [{box}]'],
+  region: ['Region [{box}] of {size}', '{size} 中的区域 [{box}]'],
+  regionMap: ['Where the region lies', '区域所在的位置'],
   enlarge: ['Enlarge {title}', '放大{title}'],
   actualSize: ['Actual size', '实际大小'],
   fit: ['Fit to window', '适应窗口'],
@@ -52,7 +58,14 @@ const MEASUREMENTS = {
     '除抗锯齿、压缩和 1 像素位移外没有差异。',
   ],
   unaligned: ['The images have too little in common to be compared.', '两张图片的共同之处太少，无法比较。'],
-  different: ["Differences found: {total}. Lengths are in A's pixels.", '发现 {total} 处差异，长度按 A 的像素计。'],
+  different: ['Differences found: {total}.', '发现 {total} 处差异。'],
+  sizes: ['A is {first} and B is {second}.', 'A 为 {first}，B 为 {second}。'],
+  scales: [
+    '{larger} is drawn at {factor} times the scale of {smaller}.',
+    '{larger} 的倍率是 {smaller} 的 {factor} 倍。',
+  ],
+  lengthsInA: ["Lengths are in A's pixels.", '长度按 A 的像素计。'],
+  alsoInB: ["{length} ({pixels} px at B's scale)", '{length}（按 B 的倍率为 {pixels} 像素）'],
   regionOnly: ['Only the region was compared.', '只比较了所选区域。'],
   firstListed: ['The first {count} are listed.', '下面列出前 {count} 处。'],
   approximate: [
@@ -61,6 +74,9 @@ const MEASUREMENTS = {
   ],
   map: ['Where it lies in A', '在 A 中的位置'],
   repeats: ['Further places like it: {count}.', '另有 {count} 处相同。'],
+  step: ['Relative to the content before it, this is {moves} in B.', '相对于它前面的内容，此处在 B 中{moves}。'],
+  stepRepeats: ['Further places where the gap differs by as much: {count}.', '另有 {count} 处间距有同样的差异。'],
+  narrower: ['{pixels} px narrower', '窄了 {pixels} 像素'],
   left: ['{pixels} px further left', '左移 {pixels} 像素'],
   right: ['{pixels} px further right', '右移 {pixels} 像素'],
   up: ['{pixels} px higher', '上移 {pixels} 像素'],
@@ -76,10 +92,7 @@ const DIFFERENCES = {
     'Most text differs, as in another font. This hides other differences.',
     '大部分文字不同，疑为字体不同，会掩盖其他差异。',
   ],
-  scrollbar: [
-    '{side} has a scrollbar, so its page is {width} px narrower.',
-    '{side} 有滚动条，页面窄了 {width} 像素。',
-  ],
+  scrollbar: ['{side} has a scrollbar, so its page is {narrower}.', '{side} 有滚动条，页面{narrower}。'],
   shift: ['In B, the content that starts here is {moves}.', 'B 中从此处开始的内容{moves}。'],
   fill: ['The fill colour differs.', '填充色不同。'],
   ink: ['The colour of text, an icon or a line differs.', '文字、图标或线条的颜色不同。'],
@@ -104,16 +117,26 @@ const NOTES = {
   ENLARGED: ['{label} was enlarged from {from} to {to}.', '{label} 已从 {from} 放大到 {to}。'],
   TILED: ['{label} was sent as {count} tiles.', '{label} 分 {count} 块发送。'],
   PADDED: ['{label} was padded to {side} px a side.', '{label} 已补边到每边 {side} 像素。'],
-  CLIPPED: ['The region runs over the edge of {label}, and was cut to [{box}].', '区域超出 {label}，已裁为 [{box}]。'],
-  SAME_PART: ['In {label} the same content is at [{box}].', '相同内容在 {label} 中位于 [{box}]。'],
-  SAME_POSITION: ['{label} lacks this content, so [{box}] was cut.', '{label} 中未找到该内容，改为截取 [{box}]。'],
+  CLIPPED: [
+    'The region runs over the edge of {label}, and was cut short.',
+    '区域超出 {label} 的边缘，已裁去超出的部分。',
+  ],
+  SAME_PART: ['{label} was cut where it has the same content.', '{label} 截取的是相同内容所在的位置。'],
+  SAME_POSITION: [
+    '{label} could not be aligned, and was cut at the same position.',
+    '{label} 无法对齐，改为截取相同的位置。',
+  ],
   MEASURED_AS_PASTED: [
-    '{label} is {pasted}. Lengths are given at {nominal}.',
-    '{label} 为 {pasted}，长度按 {nominal} 计。',
+    "The chat model knows {label} as DSH's {nominal} copy, so the numbers that it gives may be smaller.",
+    '对话模型拿到的 {label} 是 DSH 的 {nominal} 副本，因此它给出的数值可能更小。',
   ],
   SHRUNK: [
     'Measured at 1/{factor} of the full size, so lengths can be off by {factor} px.',
     '按原尺寸的 1/{factor} 测量，长度可能有 {factor} 像素的误差。',
+  ],
+  SENT_SMALLER: [
+    'The provider refused the first request, so a smaller copy was sent.',
+    '提供方拒绝了首次请求，已改发缩小后的图片。',
   ],
   CLOSE_UPS: ['The question covers {count} of the {total} differences.', '提问涵盖 {total} 处差异中的 {count} 处。'],
 }
@@ -155,14 +178,15 @@ const PICKER = {
 
 export const WORDS = { ...CARDS, ...MEASUREMENTS, ...DIFFERENCES, ...NOTES, ...PICKER, ...FAILURES }
 
+/** @param {Size} size */
+export function sizeText({ width, height }) {
+  return `${width}×${height}`
+}
+
 /**
- * A note's values, ready to fill its blanks: a size as 640×480, and a box as its four numbers.
+ * A note's values, ready to fill its blanks. No note shows its boxes, which are in the chat model's pixels.
  * @param {Note} note
  */
 export function asText(note) {
-  const entries = Object.entries(note).map(([name, value]) => {
-    if (Array.isArray(value)) return [name, value.join(', ')]
-    return [name, typeof value === 'object' ? `${value.width}×${value.height}` : value]
-  })
-  return Object.fromEntries(entries)
+  return Object.fromEntries(Object.entries(note).map(([name, value]) => [name, value.width ? sizeText(value) : value]))
 }
