@@ -2,6 +2,7 @@
 
 import os
 import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -29,8 +30,19 @@ def _is_confined(home: Path) -> bool:
         from dsh_patcher.files import windows
 
         return windows.is_restricted()
+    if sys.platform == "darwin":
+        return not _can_start_a_sandbox()
     ours = _confinement("self")
     return ours is not None and all(_confinement(str(server.pid)) != ours for server in servers(home))
+
+
+def _can_start_a_sandbox() -> bool:
+    """macOS refuses a second Seatbelt profile to a process that has one, so only a free shell can do this."""
+    command = ["sandbox-exec", "-p", "(version 1) (allow default) (deny file-write*)", "true"]
+    try:
+        return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True).returncode == 0
+    except OSError:
+        return False
 
 
 def _confinement(pid: str) -> Path | None:
