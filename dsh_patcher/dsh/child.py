@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,8 +17,10 @@ from dsh_patcher.waiting import wait_for
 
 
 class Dsh:
-    def __init__(self, command: list[str], cwd: Path, env: dict[str, str], log: Path) -> None:
-        self.log, self._env = log, env
+    def __init__(
+        self, command: list[str], cwd: Path, env: dict[str, str], log: Path, hide_keys: Callable[[str], str] = str
+    ) -> None:
+        self.log, self._hide_keys = log, hide_keys
         with log.open("wb") as out:
             self.process = psutil.Popen(command, cwd=cwd, env=env, stdin=subprocess.DEVNULL, stdout=out, stderr=out)
 
@@ -33,7 +36,7 @@ class Dsh:
     def _ready_line(self) -> re.Match[str] | None:
         printed = self.log.read_text("utf-8", errors="replace")
         if self.process.poll() is not None:
-            raise Refusal(f"DSH stopped: {why_it_stopped(printed, self._env)}")
+            raise Refusal(f"DSH stopped: {why_it_stopped(self._hide_keys(printed))}")
         return re.search(r"dsh web: (http\S+)\s", printed)
 
     def stop(self) -> None:

@@ -17,8 +17,8 @@ from dsh_patcher.files.transaction import Plan
 from dsh_patcher.files.yamltree import JS_EXPRESSION, dig
 from dsh_patcher.profile import plugin, stored
 from dsh_patcher.profile.config import ROUTES, Config
+from dsh_patcher.profile.keys import find_secrets
 from dsh_patcher.profile.stored import Choices
-from dsh_patcher.redact import redact
 from dsh_patcher.rehearsal.stage import Stage
 from dsh_patcher.site import Site
 
@@ -42,6 +42,7 @@ def replica(site: Site, profile: str = "web") -> Iterator[Stage]:
         Stage(site.host, Path(folder).resolve()) as stage,
     ):
         stage.home = Home(stage.home.root, profile)
+        stage.secrets = find_secrets(site.home, {**os.environ, **users_environment(site)}, Path.cwd())
         installed = resolve_package(PLUGIN, site.home.profile_dir)
         if installed and (plugin.has_row(config) or plugin.mounted_by_user(config)) and not config.is_disabled(PLUGIN):
             shutil.copytree(installed, stage.home.plugin_dir)
@@ -84,21 +85,21 @@ def _lend_routes(site: Site, routes: dict[str, Any], stage: Stage) -> dict[str, 
     """The routes as the replica gets them. The variables that they name go into its environment."""
     env = users_environment(site)
     stage.env = {name: env[name] for name in _VARIABLE.findall(json.dumps(routes)) if name in env} | stage.env
-    return {name: _without_secrets(route, stage.env) for name, route in routes.items()}
+    return {name: _without_secrets(route, stage) for name, route in routes.items()}
 
 
-def _without_secrets(route: Any, env: dict[str, str]) -> Any:
-    """Moves each header's value, and an address that holds a key, into `env`. A key must not reach a file."""
+def _without_secrets(route: Any, stage: Stage) -> Any:
+    """Moves each header's value, and an address that holds a key, into a variable. A key must not reach a file."""
 
     def from_env(value: Any) -> Any:
         if not isinstance(value, str):
             return value
-        variable = f"SECRET_{len(env)}"
-        env[variable] = value
+        variable = f"SECRET_{len(stage.env)}"
+        stage.env[variable] = value
         return {JS_EXPRESSION: f"process.env.{variable}"}
 
     if isinstance(headers := dig(route, "headers"), dict) and JS_EXPRESSION not in headers:
         route = route | {"headers": {name: from_env(value) for name, value in headers.items()}}
-    if isinstance(address := dig(route, "baseURL"), str) and redact(address, {}) != address:
+    if isinstance(address := dig(route, "baseURL"), str) and stage.secrets.hide(address) != address:
         route = route | {"baseURL": from_env(address)}
     return route

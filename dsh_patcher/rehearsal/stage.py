@@ -16,6 +16,7 @@ from dsh_patcher.dsh.child import Dsh
 from dsh_patcher.dsh.client import Client
 from dsh_patcher.dsh.home import Home
 from dsh_patcher.dsh.host import Host
+from dsh_patcher.redact import Secrets
 from dsh_patcher.refusal import Refusal
 from dsh_patcher.rehearsal.scripted import POINTER, Endpoint, Reply, Request
 from dsh_patcher.route.presets import Preset
@@ -72,6 +73,7 @@ class Stage(ExitStack):
         if os.name == "nt":  # Windows has no defaults for these
             self.env |= dict.fromkeys(("TEMP", "TMP", "APPDATA", "LOCALAPPDATA"), str(folder))
         self.rows: list[dict[str, Any]] = [*LEFT_OUT]  # given to DSH as a --patch overlay
+        self.secrets = Secrets()  # the user's, in a replica
 
     def _text_model(self, request: Request) -> Reply:
         return self.steps.pop(0)(request) if self.steps else Reply("".join(request.tool_results[-1:]) or "Done.")
@@ -98,7 +100,7 @@ class Stage(ExitStack):
 
     def boot(self, command: list[str] | None = None, seconds: float = 60) -> Client:
         command = command or self.command()
-        self.dsh = Dsh(command, self.cwd, self.env, self.folder / "dsh.log")
+        self.dsh = Dsh(command, self.cwd, self.env, self.folder / "dsh.log", self.secrets.hide)
         self.callback(self.dsh.stop)
         try:
             self.client = self.dsh.connect(seconds)

@@ -16,7 +16,7 @@ interface Services {
     harnessBase?: string
   }
   pluginPackages: { packageOf(name: string, importer: string): { manifestPath: string } | undefined }
-  agentDefaultModel: { currentSelection?(): { provider: string } | undefined }
+  agentDefaultModel: { currentSelection?(): Route | undefined }
   systemPrompt: { context(part: { name: string; order: number; text(): string }): void }
 }
 

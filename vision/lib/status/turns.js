@@ -1,6 +1,7 @@
 // What a restart needs from inside DSH: whether it can chat, which rows run, and who is in a turn.
 
 import { isBooting } from '../host/boot.js'
+import { routeSecrets, withoutSecrets } from '../host/secrets.js'
 import { serveRestartRequests } from './restart/agent-request.js'
 import { keepLogSmall } from './restart/log.js'
 import { tellOfLastRestart } from './restart/notice.js'
@@ -19,13 +20,14 @@ export async function turnFacts(ctx, preset) {
   const busy = (ctx.get('agents')?.list() ?? []).filter((agent) => agent.status === 'running')
   const provider = ctx.get('agentDefaultModel')?.currentSelection?.()?.provider ?? ''
   const providers = ctx.get('llm')?.listProviders() ?? []
+  const secrets = failed.length > 0 ? await routeSecrets(ctx) : []
   return {
     starting,
     missing: missingServices(ctx),
     unserved: providers.some(({ id }) => id === provider) ? '' : provider,
     running: Object.fromEntries(running.map(({ options }) => [options.id, options.name])),
     failed: Object.fromEntries(
-      failed.map((row) => [row.options.id, errorText(row.fiber?._error ?? 'cannot be imported')]),
+      failed.map((row) => [row.options.id, errorText(row.fiber?._error ?? 'cannot be imported', secrets)]),
     ),
     waiting: rows.filter((row) => row.fiber?.state === FIBER.waiting).map((row) => row.options.id),
     busy: Object.fromEntries(busy.map(({ session }) => [session.id, session.header.cwd ?? ''])),
@@ -55,8 +57,14 @@ async function presetError(ctx, id) {
   return preset?.broken ? `the agent preset ${preset.path ?? preset.id} is broken: ${errorText(preset.broken)}` : ''
 }
 
-// The report is a file, and an error may quote a key. So each long word with a digit in it is hidden.
-const errorText = (/** @type {unknown} */ error) => String(error).replace(/(?=[\w-]*\d)[\w-]{20,}/g, '[hidden]')
+/**
+ * The report is a file, and an error may quote a key that no route names. So each long word with a digit is hidden too.
+ * @param {unknown} error
+ * @param {string[]} secrets
+ */
+function errorText(error, secrets = []) {
+  return withoutSecrets(String(error), secrets).replace(/(?=[\w-]*\d)[\w-]{20,}/g, '[hidden]')
+}
 
 /** @param {LoaderRow} row */
 function isSwitchedOn(row) {

@@ -18,7 +18,7 @@ export function apply(ctx, config) {
   setTimeout(process.exit, 120_000).unref() // in case the boot hangs, and the command has been killed
   let isLoaded = true
   ctx.effect(() => () => (isLoaded = false)) // older DSH unloads every plugin when one row fails
-  void endOfBoot(ctx).then(() => isLoaded && report(ctx, config))
+  void endOfBoot(ctx).then(() => (isLoaded ? report(ctx, config) : undefined))
 }
 
 /** @param {Context} ctx @param {TrialConfig} config */
