@@ -9,6 +9,8 @@ from dsh_patcher.files.transaction import replace_file
 from dsh_patcher.refusal import Refusal
 from dsh_patcher.waiting import wait_for
 
+_TAKE_SECONDS = 30  # the request stays in place, so a slow DSH still finds it
+
 
 def ask_plugin(home: Home, pid: int, kind: str, request: dict[str, Any], seconds: float) -> dict[str, Any] | None:
     """The answer, or None if none came in time. Refuses if the request is not taken."""
@@ -16,7 +18,7 @@ def ask_plugin(home: Home, pid: int, kind: str, request: dict[str, Any], seconds
     answer.unlink(missing_ok=True)
     replace_file(asked, json.dumps(request).encode())
     try:
-        wait_for(lambda: not asked.exists(), 10, "our plugin to take a request. Is it up to date?")
+        wait_for(lambda: not asked.exists(), _TAKE_SECONDS, "our plugin to take a request. Is it up to date?")
         with suppress(Refusal):
             wait_for(answer.exists, seconds, "its answer")
             return dict(json.loads(answer.read_bytes()))

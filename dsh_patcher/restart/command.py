@@ -90,8 +90,8 @@ def _begin(home: Home, server: Server, pattern: str | None, delay: float | None,
 
 
 def _notes_on_work(job: Job, server: Server) -> Iterator[str]:
-    commands, turns = health.running_commands(server), health.turns_of(job.home, server)
-    busy = turns.busy if turns else commands
+    commands = health.running_commands(server)
+    busy = health.busy_conversations(job.home, server, job.forecast.rows) or {}
     if others := {session: folder for session, folder in busy.items() if session != job.caller}:
         if job.force:
             yield f"--force cuts off the turns in {health.named(others)}."

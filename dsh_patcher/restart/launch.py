@@ -6,10 +6,8 @@ import shlex
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import reduce
 from itertools import pairwise
 from pathlib import Path
 from typing import IO, Any
@@ -21,7 +19,7 @@ from dsh_patcher.dsh.host import Host
 from dsh_patcher.dsh.processes import Server, script_in
 from dsh_patcher.files.pids import alive
 from dsh_patcher.profile import keys
-from dsh_patcher.redact import redact
+from dsh_patcher.redact import Secrets
 from dsh_patcher.refusal import Refusal
 from dsh_patcher.restart.outcome import is_our_overlay
 from dsh_patcher.waiting import wait_for
@@ -140,20 +138,16 @@ class Launch:
 
     def as_shell_command(self, home: Home) -> str:
         """For a person to start DSH by hand: in PowerShell on Windows, and in sh elsewhere."""
-        words = [self.cwd, str(home.root), self.exe, *self.argv[1:]]
+        # Each word is hidden by itself, so that none is taken for a key because of the one before it.
+        words = list(map(self.secrets(home).hide, [self.cwd, str(home.root), self.exe, *self.argv[1:]]))
         if os.name == "nt":
             cwd, root, *command = ("'" + word.replace("'", "''") + "'" for word in words)
             return f"cd {cwd}; $env:DSH_HOME = {root}; & {' '.join(command)}"
         cwd, root, *command = map(shlex.quote, words)
         return f"cd {cwd} && DSH_HOME={root} {' '.join(command)}"
 
-    def key_hider(self, home: Home) -> Callable[[str], str]:
-        """A function that hides in a text every key that this DSH can find."""
-        places: list[Mapping[str, object]] = [self.env, *map(keys.read_env_file, (home.root, Path(self.cwd)))]
-        with suppress(Refusal, OSError):
-            places.append(keys.stored_keys(home))
-        known = [{name: str(value) for name, value in place.items() if value} for place in places]
-        return lambda text: reduce(redact, known, text)
+    def secrets(self, home: Home) -> Secrets:
+        return keys.find_secrets(home, self.env, Path(self.cwd), self.overlays() if self.args_at else [])
 
 
 def ends_within(process: psutil.Process, seconds: float) -> bool:

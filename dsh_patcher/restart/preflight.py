@@ -10,9 +10,15 @@ from dsh_patcher.dsh.processes import Server, listening
 from dsh_patcher.gates import anchors, patches
 from dsh_patcher.gates.syntax import invalid_files
 from dsh_patcher.report import Finding
+from dsh_patcher.restart import health
 from dsh_patcher.restart.launch import Launch
 from dsh_patcher.restart.supervisors import supervisor_command
 from dsh_patcher.restart.trial import Forecast, try_start
+
+UNSEEN_TURNS = (
+    "neither DSH nor its conversation logs show whether a turn is running. "
+    "If DSH's page shows none, run `dsh-patcher --restart --force`"
+)
 
 
 def check(home: Home, server: Server, launch: Launch, force: bool) -> tuple[list[Finding], Forecast]:
@@ -39,6 +45,8 @@ def check(home: Home, server: Server, launch: Launch, force: bool) -> tuple[list
         if tried.args_at and shutil.which(tried.exe):
             forecast = try_start(home, tried, server)
         add("trial start", forecast.problems)
+        shows_turns = health.log_folder(home, forecast.rows) or health.turns_of(home, server, health.LONG_PATIENCE)
+        add("turns", "" if shows_turns else UNSEEN_TURNS)
     return findings, forecast
 
 

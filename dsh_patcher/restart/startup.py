@@ -1,7 +1,6 @@
 """Starts DSH after the stop, waits until it answers, and sets aside a failing row where that is safe."""
 
 import json
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -13,18 +12,14 @@ from dsh_patcher.files.pids import alive
 from dsh_patcher.files.transaction import replace_file
 from dsh_patcher.redact import why_it_stopped
 from dsh_patcher.refusal import Refusal
-from dsh_patcher.restart import health
 from dsh_patcher.restart.handover import Job
-from dsh_patcher.restart.health import BOOT_LIMIT, Turns
 from dsh_patcher.restart.launch import stop
 from dsh_patcher.restart.log import Log
 from dsh_patcher.restart.outcome import overlay_file
 from dsh_patcher.restart.rows import WEB_SERVER, Row, failures_in, in_words, mount
+from dsh_patcher.restart.watch import Started, Watch
 
 RESPAWN_WAIT = 3.0
-_SETTLE = 3.0  # some faults end DSH just after its ready line
-_READY_LINE_WAIT = 30.0  # that line can be switched off
-_ANSWER_WAIT = 15.0
 
 
 class Startup:
@@ -33,7 +28,7 @@ class Startup:
     def __init__(self, job: Job, old: Server, progress: Callable[[str], None]) -> None:
         self.job, self.progress, self.log = job, progress, Log(job.home)
         self.process: psutil.Process | None = None  # the DSH that we started
-        self.hide_keys = job.launch.key_hider(job.home)
+        self.hide_keys = job.launch.secrets(job.home).hide
         self.set_aside: dict[str, str] = {}  # each row's error
         self.overlay = overlay_file(job.home, old.pid)
         ports = listening(old.process)
@@ -51,7 +46,7 @@ class Startup:
         found = [it for it in servers(self.job.home.root, self.job.pattern) if it.process not in self.bystanders]
         return [server for server in found if self.job.pattern or server.profile == self.job.home.profile]
 
-    def run(self) -> tuple[Server, Turns | None]:
+    def run(self) -> Started:
         """Raises a Refusal with the cause if DSH stays down."""
         with suppress(Refusal):  # one failure may be chance
             return self._start()
@@ -62,7 +57,7 @@ class Startup:
             except Refusal as refusal:
                 printed = self.hide_keys(self.log.printed())
                 failed, waiting = failures_in(printed, self.job.forecast.watched())
-                cause = in_words(failed or waiting) or f"{refusal} ({why_it_stopped(printed, {})})"
+                cause = in_words(failed or waiting) or f"{refusal} ({why_it_stopped(printed)})"
                 if not (rows := self._rows_to_set_aside(failed or waiting, cause)):
                     raise Refusal(cause) from None
                 self.set_aside |= rows
@@ -88,7 +83,7 @@ class Startup:
             "To return to normal, mend that (`dsh-patcher install` mends our own row), and restart again"
         )
 
-    def _start(self) -> tuple[Server, Turns | None]:
+    def _start(self) -> Started:
         """Starts DSH unless something else has."""
         launch, web = self.launch, self._web_server()
         if web and launch.args_at and (self.set_aside or web.config.get("port") == 0):
@@ -110,29 +105,16 @@ class Startup:
         finally:
             self.log.end_of_start()
 
-    def watch(self) -> tuple[Server, Turns | None]:
-        """Waits for a DSH that has stayed up, and returns it with what it says of itself, if anything."""
-        started = since = time.monotonic()
-        steady = None  # a process that listens, and whether it has finished its boot
-        while (now := time.monotonic()) - started < BOOT_LIMIT or steady:
-            self.log.hide_token()
-            server = self._listening_successor(waited=now - started)
-            # DSH answers long before its boot is over, and may still give that up. Only our own DSH's output is seen.
-            has_booted = bool(server and (server.process != self.process or "dsh web: " in self.log.printed()))
-            if not server or steady != (server.process, has_booted):
-                steady = (server.process, has_booted) if server else None
-                since = now
-            elif now - since > (_SETTLE if has_booted else _READY_LINE_WAIT):
-                turns = health.turns_of(self.job.home, server)
-                is_final = bool(turns and turns.is_fresh and not turns.starting)
-                limit = _ANSWER_WAIT if has_booted and not (turns and turns.starting) else BOOT_LIMIT
-                if (is_final or now - since > limit) and alive(server.process):
-                    return server, turns if is_final else None
-            time.sleep(0.1)
-        raise Refusal(f"it did not listen in {BOOT_LIMIT:.0f} s")
+    def watch(self) -> Started:
+        return Watch(self.job.home, self._listening_successor, self._is_ready, self.had_port).run()
+
+    def _is_ready(self, server: Server) -> bool:
+        """Only our own DSH's output is seen, so one that something else started is taken to be ready."""
+        return server.process != self.process or "dsh web: " in self.log.printed()
 
     def _listening_successor(self, waited: float) -> Server | None:
         """None while DSH is still starting. Raises a Refusal once it has exited."""
+        self.log.hide_token()
         found = self.successors()
         others = [server for server in found if server.process != self.process]
         if self.process and 0 < len(others) < len(found):  # something else started DSH too, so ours gives way

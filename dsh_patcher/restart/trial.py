@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -19,16 +18,15 @@ from dsh_patcher.dsh.trial_homes import TRIAL_PREFIX, remove_old_trial_homes
 from dsh_patcher.files import yamltree
 from dsh_patcher.profile import keys
 from dsh_patcher.profile.config import Config
-from dsh_patcher.redact import SECRET_VARIABLE, why_it_stopped
+from dsh_patcher.redact import Secrets, why_it_stopped
 from dsh_patcher.refusal import Refusal
 from dsh_patcher.restart import health
-from dsh_patcher.restart.health import BOOT_LIMIT, Turns
+from dsh_patcher.restart.health import BOOT_LIMIT, LONG_PATIENCE, Turns
 from dsh_patcher.restart.launch import Launch, detached
 from dsh_patcher.restart.rows import OUR_MODULES, WAITING, WEB_SERVER, Row, failures_in, in_words, mount, rows_from
 from dsh_patcher.restart.trial_config import TrialConfig
 
 _MARKER = "dsh-patcher trial: "
-_LEFT_OUT_VARIABLE = re.compile(f"^NODE_|{SECRET_VARIABLE.pattern}", re.I)
 
 
 @dataclass
@@ -56,11 +54,12 @@ class Forecast:
 
 
 def try_start(home: Home, launch: Launch, running: Server | None) -> Forecast:
-    forecast, doubt = Forecast((running and health.reported(home, running)) or Turns()), ""
+    forecast = Forecast((running and health.reported(home, running, LONG_PATIENCE)) or Turns())
+    secrets, doubt = launch.secrets(home), ""
     remove_old_trial_homes(home)
     try:
         with TemporaryDirectory(prefix=f"{TRIAL_PREFIX}{os.getpid()}-", ignore_cleanup_errors=True) as folder:
-            doubt = _Trial(home, launch, Path(folder), forecast).run(running)
+            doubt = _Trial(home, launch, Path(folder), forecast, secrets).run(running)
     except Refusal as refusal:
         forecast.fatal = str(refusal)
     except (OSError, subprocess.TimeoutExpired) as error:
@@ -68,7 +67,7 @@ def try_start(home: Home, launch: Launch, running: Server | None) -> Forecast:
     problems = [in_words(forecast.failures), forecast.fatal, doubt]
     if any(row.is_ours and row.id in forecast.failures for row in forecast.rows):
         problems.append(f"`dsh-patcher install {home.profile}` mends our row")
-    forecast.problems = launch.key_hider(home)("; ".join(filter(None, problems)))
+    forecast.problems = secrets.hide("; ".join(filter(None, problems)))
     return forecast
 
 
@@ -78,6 +77,7 @@ class _Trial:
     launch: Launch
     folder: Path
     forecast: Forecast
+    secrets: Secrets
 
     def run(self, running: Server | None) -> str:
         """Fills in the forecast, and returns what is left in doubt."""
@@ -99,14 +99,14 @@ class _Trial:
         """Only a row's own error, or an end that no left-out plugin explains, counts against the restart."""
         forecast = self.forecast
         printed, _, report = output.partition(_MARKER)
-        printed = self.launch.key_hider(self.home)(printed)  # before a part of a key could be cut off
+        printed = self.secrets.hide(printed)  # before a part of a key could be cut off
         turns = Turns.from_report(json.loads(report.splitlines()[0]) if report else {})
         failed = turns.failed | failures_in(printed, forecast.rows)[0]
         forecast.failures |= {row.id: failed[row.id] for row in forecast.watched() if row.id in failed}
         forecast.trial, forecast.fatal = turns, turns.preset_error
         if report and not turns.missing:
             return ""
-        cause = "" if forecast.failures else f": {why_it_stopped(printed, {})}"
+        cause = "" if forecast.failures else f": {why_it_stopped(printed)}"
         effect = f"DSH cannot chat, as {turns.problem}" if report else f"DSH ends as it starts{cause}"
         lacks_only_a_service = not forecast.failures and (report or WAITING in printed)
         if not lacks_only_a_service:
@@ -160,14 +160,14 @@ class _Trial:
             copy.manifest.write_text(json.dumps({"dsh": {"profile": {"bundles": bundles}}}))
         done = self._run(copy, [*overlays, "--dump-config"], env)
         if done.returncode:
-            cause = why_it_stopped(done.stderr, {}).replace(str(copy.root), str(self.home.root))
+            cause = why_it_stopped(self.secrets.hide(done.stderr)).replace(str(copy.root), str(self.home.root))
             raise Refusal(f"DSH ends as it starts: {cause}")
         with suppress(yamltree.YamlError):  # the boot still tells, though no row can then be named
             return yamltree.parse(done.stdout).data
 
     def _boot(self, plugins: list[Row]) -> str:
         home, copy = self.home, Home(self.folder / "boot", self.home.profile)
-        config = TrialConfig(self.forecast.rows, self.launch.cwd, self.launch.key_hider(home))
+        config = TrialConfig(self.forecast.rows, self.launch.cwd, self.secrets.hide)
         # Without the user's hooks, which are code too, Node might not find or parse a plugin that is sound.
         linked = [row for row in plugins if not (row.name.startswith("cordis:") or self.launch.has_module_hooks)]
         given = {"home": str(home.root), "profileUrl": f"{home.profile_dir.as_uri()}/", "marker": _MARKER}
@@ -181,7 +181,8 @@ class _Trial:
     def _run(self, copy: Home, options: list[str], env: dict[str, str]) -> "subprocess.CompletedProcess[str]":
         """Runs DSH with no key in its environment, and none of Node's options, which can preload code."""
         launch = self.launch
-        env = env | {name: value for name, value in launch.env.items() if not _LEFT_OUT_VARIABLE.search(name)}
+        keyless = {name: value for name, value in launch.env.items() if not self.secrets.withholds(name, value)}
+        env = env | {name: value for name, value in keyless.items() if not name.upper().startswith("NODE_")}
         env |= dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP", "TMP"), str(self.folder))
         env |= {"DSH_HOME": str(copy.root), "DSH_TELEMETRY_DISABLED": "1"}
         argv = [*launch.bare_program(), "--profile", copy.profile, *options]

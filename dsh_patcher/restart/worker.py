@@ -22,8 +22,9 @@ from dsh_patcher.restart.outcome import Outcome, State, last_restart, log_file, 
 from dsh_patcher.restart.rows import failures_in, in_words
 from dsh_patcher.restart.startup import RESPAWN_WAIT, Startup
 from dsh_patcher.restart.supervisors import began_a_sleep, leading_wrappers
+from dsh_patcher.restart.watch import Started
 
-_CALLER_WAIT = 5.0  # for the turn that asked for the restart, when we may not wait for its end or cannot see it
+_CALLER_WAIT = 5.0  # with --force, for the turn that asked for the restart
 
 
 class Restart:
@@ -35,8 +36,9 @@ class Restart:
         self.log = earlier.log if earlier else ""  # the old DSH's, until it is stopped
         self.command = ""  # how to start DSH by hand, once it is stopped
 
-    def report(self, state: State, detail: str, server: Server | None = None) -> None:
-        detail = self.startup.hide_keys(detail)
+    def report(self, state: State, detail: str, server: Server | None = None, advice: str = "") -> None:
+        """The advice is added as it is, since a command in it has to work."""
+        detail = self.startup.hide_keys(detail) + advice
         outcome = Outcome(state, detail, os.getpid(), self.old.pid, log=self.log, command=self.command)
         if server:
             ports = [port for _, port in listening(server.process)]
@@ -58,14 +60,14 @@ class Restart:
         try:
             self.stop_old()
             self.wait_for_wrappers()
-            self.give_verdict(*self.startup.run())
+            self.give_verdict(self.startup.run())
             self.give_way_to_wrappers()
         except (Refusal, OSError, psutil.Error) as error:
             if alive(self.old.process) or self.startup.successors():
                 return self.report(State.FAILED, f"DSH is running, but the restart failed: {error}")
             self.startup.overlay.unlink(missing_ok=True)
             advice = f"Its output is in {log_file(self.home)}. Start it with `{self.command}`, and the keys it had"
-            self.report(State.FAILED, f"DSH is down: {error}. {advice}")
+            self.report(State.FAILED, f"DSH is down: {error}. ", advice=advice)
 
     def wait_until_it_is_safe(self) -> None:
         job, begin = self.job, time.monotonic() + (self.job.delay or 0)
@@ -84,29 +86,31 @@ class Restart:
     def wait_for_turns(self, deadline: float) -> bool:
         """Tells whether there was anything to wait for. At the deadline it gives up the restart, and never a turn."""
         began, shown = time.monotonic(), None
-        while busy := self.busy(waits_for_caller=time.monotonic() - began < _CALLER_WAIT):
+        while (busy := self.busy(waits_for_caller=time.monotonic() - began < _CALLER_WAIT)) != {}:
             if time.monotonic() > deadline and not self.job.force:
+                if busy is None:
+                    raise Refusal(f"after {self.job.timeout:g} s {preflight.UNSEEN_TURNS}")
                 raise Refusal(
                     f"after {self.job.timeout:g} s these conversations are still busy: {health.named(busy)}. "
                     "Run this again when they are done, or with --force to cut them off"
                 )
-            if busy != shown:
-                shown, left = busy, max(deadline - time.monotonic(), 0)
-                self.report(State.UNDER_WAY, f"waiting up to {left:.0f} s for the turns in {health.named(busy)}")
+            awaited = f"the turns in {health.named(busy)}" if busy else "DSH to show whether a turn is running"
+            if awaited != shown:
+                shown, left = awaited, max(deadline - time.monotonic(), 0)
+                self.report(State.UNDER_WAY, f"waiting up to {left:.0f} s for {awaited}")
             time.sleep(0.2)
         return shown is not None
 
-    def busy(self, waits_for_caller: bool) -> dict[str, str]:
-        """The conversations to wait for. With --force that is only the caller's, for a moment."""
+    def busy(self, waits_for_caller: bool) -> dict[str, str] | None:
+        """The conversations to wait for, or None if they cannot be seen. --force leaves the caller's, for a moment."""
         self.take_orders()
-        caller = {self.job.caller: ""} if self.job.caller and waits_for_caller else {}
-        if self.job.force and not caller:
+        job = self.job
+        if not alive(self.old.process) or (job.force and not (job.caller and waits_for_caller)):
             return {}
-        turns = health.reported(self.home, self.old, seconds=0)  # it keeps this current, so only a quiet DSH is asked
-        if not (turns and turns.busy):
-            turns = health.turns_of(self.home, self.old)
-        busy = turns.busy if turns else health.running_commands(self.old) | (caller if self.job.delay is None else {})
-        return {session: folder for session, folder in busy.items() if session in caller or not self.job.force}
+        busy = health.busy_conversations(self.home, self.old, job.forecast.rows)
+        if job.force and busy:
+            return {session: folder for session, folder in busy.items() if session == job.caller}
+        return busy
 
     def take_orders(self) -> None:
         self.job.force |= handover.take_order(self.home, "force")
@@ -118,7 +122,7 @@ class Restart:
             self.startup.note_bystanders()
         self.startup.log.clear()
         self.log = str(self.startup.log.path)
-        self.command = self.startup.hide_keys(self.startup.launch.as_shell_command(self.home))
+        self.command = self.startup.launch.as_shell_command(self.home)
         self.report(State.UNDER_WAY, f"stopping pid {self.old.pid}")
         if sys.platform == "win32":  # which has no SIGTERM: our plugin raises it, or else DSH gets a second to save
             if has_plugin := health.reported(self.home, self.old):
@@ -140,9 +144,10 @@ class Restart:
                 return
             time.sleep(0.01)
 
-    def give_verdict(self, server: Server, turns: Turns | None, if_healthy: str = "DSH can chat") -> None:
+    def give_verdict(self, started: Started, if_healthy: str = "DSH can chat") -> None:
+        server, turns = started.server, started.turns
         state, detail = State.HEALTHY, if_healthy
-        if not (any(health.answering_urls(server)) if self.startup.had_port else turns):
+        if not started.answers:
             state, detail = State.FAILED, f"DSH has started, but does not answer. See {log_file(self.home)}"
         elif problems := self.problems(turns or Turns()):
             state, detail = State.DEGRADED, f"DSH runs, but {problems}"
@@ -175,7 +180,7 @@ class Restart:
                 others = [server.process for server in self.startup.successors() if server.process != ours]
                 if any(set(self.wrappers) & set(process.parents()) for process in others):
                     stop(ours)
-                    self.give_verdict(*self.startup.watch(), "its script started it again, and ours gave way")
+                    self.give_verdict(self.startup.watch(), "its script started it again, and ours gave way")
             time.sleep(0.1)
 
 

@@ -5,11 +5,13 @@ import shlex
 import shutil
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
 import psutil
 
+from dsh_patcher.dsh.conversations import open_turns
 from dsh_patcher.dsh.processes import servers
 from dsh_patcher.files.pids import alive
 from dsh_patcher.rehearsal.scripted import Reply
@@ -108,6 +110,33 @@ def test_a_long_command_in_another_conversation_is_waited_for_and_only_force_cut
     assert "already under way" in machine.run("--restart", "--force")
     assert "healthy" in waiting.communicate()[0] and began.exists() and chats(machine)
     began.unlink()
+
+
+def test_without_our_plugin_and_behind_a_login_a_turn_that_is_being_answered_is_waited_for(newest):
+    newest.boot()
+    chat, asked, may_answer = newest.chat(DEEPSEEK_ROUTE), threading.Event(), threading.Event()
+    newest.steps.append(lambda _: (asked.set(), may_answer.wait(300), Reply("The whole answer."))[-1])
+    newest.client.prompt(chat.session, "Think")
+    assert asked.wait(60)
+
+    restart = newest.start("--restart")
+    assert any(f"for the turns in {chat.session}" in line for line in restart.stdout)
+    assert newest.client.is_busy(chat.session)
+    may_answer.set()
+    assert "healthy" in restart.communicate()[0]
+    reconnect(newest)
+    assert "The whole answer." in chat.say()[-1].text
+
+
+def test_the_log_of_each_release_shows_whether_a_turn_is_running(each_release):
+    machine, seen = each_release, []
+    machine.boot()
+    chat, since = machine.chat(DEEPSEEK_ROUTE), only_dsh(machine).started
+    logs = machine.home.root / "sessions"
+    assert open_turns(logs, since) == {}
+    chat.say(steps=(lambda _: seen.append(open_turns(logs, since)) or Reply("Done."),))
+    assert seen == [{chat.session: str(machine.workspace)}]
+    wait_for(lambda: open_turns(logs, since) == {}, 30, "the log to show the turn's end")
 
 
 def test_two_restarts_make_one_and_no_bystander_is_touched(oldest, newest):

@@ -102,14 +102,14 @@ def test_newer_dsh_runs_on_without_a_plugin_that_ran_before(newest):
 def test_older_dsh_stays_down_without_a_plugin_that_ran_before_and_the_advised_command_starts_it(oldest):
     add_plugin(oldest, FAILS_WITH_FUSE)
     oldest.install()
-    oldest.boot()
+    oldest.env["MAX_TOKENS"] = str(port := free_port())
+    oldest.boot(oldest.command(port))
     (oldest.folder / "fuse").touch()
     said = oldest.run("--restart", code=1)
     assert "DSH is down: the row odd does not start: unknown mode, pick another one" in said
     assert not servers(oldest.home.root) and "DSH is down" in oldest.states()["last restart"]
 
     (oldest.folder / "fuse").unlink()
-    port = oldest.client.port
     assert oldest.boot(["/bin/sh", "-c", advised_command(said)]).port == port
 
 
@@ -133,17 +133,22 @@ def test_a_worker_that_dies_after_the_stop_is_reported_with_the_command(oldest):
     assert restart.returncode == 1 and "DSH is down" in said and "--no-open" in advised_command(said), said
 
 
-def test_a_dsh_that_freezes_after_its_boot_is_a_failure(newest):
+def test_a_dsh_that_takes_four_seconds_over_its_front_page_is_healthy(newest):
     add_plugin(
         newest,
-        """export function apply(ctx) {
-          if (fs.existsSync(`${here}/fuse`)) ctx.get('loader').await().then(() => setTimeout(freeze, 500))
-        }
-        const freeze = () => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0)""",
+        """export const inject = ['webServer']
+        export function apply(ctx) {
+          if (!fs.existsSync(`${here}/busy`)) return
+          const [serve] = ctx.webServer.server.listeners('request')
+          ctx.webServer.server.removeAllListeners('request').on('request', (request, response) => {
+            setTimeout(serve, request.url === '/' ? 4000 : 0, request, response)
+          })
+        }""",
     )
+    newest.install()
     newest.boot()
-    (newest.folder / "fuse").touch()
-    assert "failed: DSH has started, but does not answer" in newest.run("--restart", code=1)
+    (newest.folder / "busy").touch()
+    assert "healthy" in newest.run("--restart")
 
 
 def test_a_dsh_that_answers_during_its_boot_and_then_gives_that_up_is_not_called_healthy(oldest):

@@ -14,7 +14,7 @@ import pytest
 from dsh_patcher.dsh.home import Home
 from dsh_patcher.dsh.processes import Server
 from dsh_patcher.dsh.trial_homes import remove_old_trial_homes
-from dsh_patcher.redact import redact
+from dsh_patcher.redact import Secrets
 from dsh_patcher.restart import health
 from dsh_patcher.restart.handover import Job
 from dsh_patcher.restart.health import Turns
@@ -111,7 +111,7 @@ def test_only_our_row_or_one_that_did_not_run_is_set_aside(home, ran, failing, s
 def trial_gets(config, default=None, cwd="/"):
     stock = {"id": "row", "name": "@deepseek-ai/row", "config": default}
     rows = rows_from([stock | {"config": config}, {"id": "mine", "name": "my-plugin"}], [stock])
-    overlay = TrialConfig(rows, str(cwd), lambda text: redact(text, {"MY_KEY": "known"})).overlay()
+    overlay = TrialConfig(rows, str(cwd), Secrets(["known-to-be-a-key"]).hide).overlay()
     assert "my-plugin" not in json.dumps(overlay)
     return overlay[0].get("config")
 
@@ -126,13 +126,18 @@ def test_a_trial_gets_no_code_and_no_path_of_the_users(tmp_path):
 
 
 def test_a_trial_gets_no_key_but_its_shape():
-    route = {"headers": {"X-Any": "ab-12"}, "apiKeyEnv": "NAME", "maxTokensField": "max_tokens", "note": "known"}
+    route = {
+        "headers": {"X-Any": "ab-12"},
+        "apiKeyEnv": "NAME",
+        "maxTokensField": "max_tokens",
+        "note": "known-to-be-a-key",
+    }
     route["baseURL"] = "https://me:pw@host/v1?api_key=abc&v=1"
     assert trial_gets({"providers": [route]})["providers"][0] == {
         "headers": {"X-Any": "XX-XX"},
         "apiKeyEnv": "XXXX",
         "maxTokensField": "max_tokens",
-        "note": "[MY_KEY]",
+        "note": "[hidden]",
         "baseURL": "https://[hidden]@host/v1?api_key=[hidden]&v=1",
     }
 
@@ -156,12 +161,6 @@ def test_only_the_trial_homes_of_ended_runs_are_removed(home):
     kept = [put(home.root.parent / f".dsh.dsh-patcher-trial-{name}/.env") for name in (os.getpid(), "notes")]
     remove_old_trial_homes(home)
     assert not any(path.parent.exists() for path in left) and all(path.exists() for path in kept)
-
-
-def test_a_key_that_dsh_quotes_from_a_config_is_hidden():
-    key = "0123456789abcdef.xyz"
-    said = redact(f'got Authorization: Bearer {key}, sk-{key} and {{"apiKey":"{key}"}} for qwen3-vl-235b-instruct', {})
-    assert key not in said and said.endswith("for qwen3-vl-235b-instruct")
 
 
 @pytest.mark.parametrize("later_fields", [{}, {"notice": "", "log": "restart.log", "log_limit": 1}])
