@@ -9,6 +9,9 @@ from typing import Any, NamedTuple
 from dsh_patcher.dsh import live_status
 from dsh_patcher.dsh.home import PLUGIN, Home
 from dsh_patcher.dsh.plugin_requests import ask_plugin
+from dsh_patcher.files.access import can_create_in
+from dsh_patcher.files.snapshot import read_file
+from dsh_patcher.files.transaction import replace_file
 from dsh_patcher.files.yamltree import JS_EXPRESSION, dig
 from dsh_patcher.profile.config import DEEPSEEK, DEEPSEEK_ROW, Config, ConfigFile
 from dsh_patcher.profile.keys import find_key, is_signed_in
@@ -61,12 +64,22 @@ def live_route(site: Site) -> Iterator[LiveRoute]:
 
 
 def look_in_replica(site: Site) -> dict[str, Any]:
-    """The plugin's test look, in a replica that is lent the route's key."""
+    """The plugin's test look, in a replica that is lent the route's key. The real home keeps its outcome."""
     with _replica_with_key(site) as stage:
+        _copy_failures(site.home, stage.home)
         stage.boot()
         pid = stage.dsh.process.pid
         wait_for(lambda: (status := live_status.ask(stage.home, pid)) and status.loaded, 30, "the plugin to load")
-        return ask_for_look(site, stage.home, pid)
+        look = ask_for_look(site, stage.home, pid)
+        _copy_failures(stage.home, site.home)
+        return look
+
+
+def _copy_failures(source: Home, target: Home) -> None:
+    """The plugin files them under a hash of the route and its key, which is the same in a replica."""
+    content = read_file(source.ours / f"{source.profile}.failures.json")
+    if content and can_create_in(target.ours):
+        replace_file(target.ours / f"{target.profile}.failures.json", content)
 
 
 def ask_for_look(site: Site, home: Home, pid: int) -> dict[str, Any]:

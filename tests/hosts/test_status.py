@@ -1,10 +1,14 @@
 """With DSH running, status exits 0 exactly when a paste reaches the vision model."""
 
 import shutil
+import signal
+import time
 
 import pytest
 
+from dsh_patcher.dsh import live_status
 from dsh_patcher.profile.config import Config
+from dsh_patcher.rehearsal.scripted import Reply
 from dsh_patcher.rehearsal.stage import DEEPSEEK_ROUTE, TEXT_ROUTE
 from dsh_patcher.waiting import wait_for
 from tests import releases
@@ -48,6 +52,12 @@ def images_dropped(machine):
     machine.add_plugin("other", PLUGIN % DROPS_IMAGES)
 
 
+def sharp_broken(machine):
+    (store,) = machine.host.folders("@deepseek-ai/dsh-attachment-local")
+    sharp = f"process.getBuiltinModule('module').createRequire('{store.as_uri()}/')('sharp')"
+    machine.add_plugin("other", PLUGIN % f"{sharp}.prototype.metadata = async () => ({{ format: 'png' }})")
+
+
 def settings_moved(machine):
     moved = write(machine.folder / "elsewhere.yaml", "{}\n")
     machine.rows.append({"id": "settings", "config": {"path": str(moved)}})
@@ -76,6 +86,7 @@ def plugin_deleted(machine):
         (NEWEST, subclassed, True, "opened at run time"),
         (NEWEST, gate_kept_shut, False, "DSH still refuses an image"),
         (OLDEST, images_dropped, False, "keeps our pointer from the model"),
+        (NEWEST, sharp_broken, False, "cannot decode a picture"),
         (OLDEST, settings_moved, False, "stage rows.json hides this route"),
         (NEWEST, routes_replaced, False, "hides this route"),
         (OLDEST, routes_disabled, False, "llm-pi-ai is disabled"),
@@ -169,6 +180,25 @@ def test_with_deepseeks_row_disabled_a_plain_install_picks_a_route_that_exists(n
     newest.install()
     newest.boot()
     assert newest.paste_reaches_vision(TEXT_ROUTE)
+
+
+def test_a_slow_dsh_is_waited_for_and_a_wrong_reading_stands_until_a_test_passes(newest):
+    newest.install()
+    newest.vision.script = lambda _: Reply("I cannot see any image")
+    assert "test it again" in newest.states("doctor", "--live", code=1)["live call"]  # in a replica
+    newest.boot()
+    assert newest.paste_reaches_vision()
+    assert "misread the test picture" in newest.run("status", code=1)
+    newest.vision.script = lambda _: Reply(" ".join(map(str, range(1000, 10_000))))
+    assert newest.states("doctor", "--live", code=0)["live call"].startswith("read correctly")
+
+    newest.dsh.process.send_signal(signal.SIGSTOP)
+    try:
+        status = newest.start("status")
+        time.sleep(2 * live_status.PATIENCE)
+    finally:
+        newest.dsh.process.send_signal(signal.SIGCONT)
+    assert "Paste works" in status.communicate(timeout=60)[0]
 
 
 def test_the_agent_in_its_sandbox_gets_the_running_dshs_word(newest):

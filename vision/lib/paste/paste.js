@@ -7,7 +7,7 @@ import { hasCommand, readChoices } from '../host/choices.js'
 import { imagesIn } from '../host/conversation.js'
 import { describe } from './describe.js'
 import { isTextOnly } from '../host/models.js'
-import { insideOurRequest } from '../model/wire.js'
+import { providerOfLook } from '../model/wire.js'
 import { PROBE, probe, STOCK_PROBE } from './probe.js'
 import { behindProxy, wrap } from '../host/wrap.js'
 
@@ -99,8 +99,8 @@ function openAtRunTime(ctx, admits) {
  * @returns {Promise<ModelRequest>}
  */
 async function project(ctx, request) {
-  // A look goes to the model that the user chose or approved.
-  if (request.model === STOCK_PROBE || insideOurRequest()) return request
+  // A look's provider is one that the user chose or approved.
+  if (request.model === STOCK_PROBE || request.provider === providerOfLook()) return request
   if (!request.messages.some((message) => imagesIn(message.content).length > 0)) return request
   if (await getsImages(ctx, request)) return request
 
