@@ -4,6 +4,7 @@ import errno
 import json
 import os
 import re
+import socket
 from pathlib import Path
 
 import pytest
@@ -275,3 +276,12 @@ def test_revert_says_when_a_build_has_copied_our_code_without_its_markers(desk):
     desk.downgrade().run("install")
     write(desk.gate("mcp-client/lib/index.js"), re.sub(r"/\*.*?\*/", "", desk.gate(MCP).read_text()))
     assert "needs a rebuild" in desk.run("revert")
+
+
+def test_install_status_and_uninstall_contact_nobody(desk, monkeypatch):
+    contacted = []
+    for owner, name in (socket, "getaddrinfo"), (socket.socket, "connect"), (socket.socket, "sendto"):
+        monkeypatch.setattr(owner, name, lambda *args, **_: contacted.append(args) or [])
+    for command in ("install", "status", "revert", "uninstall"):
+        desk.run(command)
+    assert not contacted

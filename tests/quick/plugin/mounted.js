@@ -11,8 +11,8 @@ import { dirname, join, resolve } from 'node:path'
 import { fileURLToPath, pathToFileURL } from 'node:url'
 import { apply } from '../../../vision/lib/index.js'
 
-const PACKAGES = fileURLToPath(new URL('../../../.cache/sharp/node_modules', import.meta.url)) // test_plugin.py fetches it
-export const sharp = createRequire(import.meta.url)(join(PACKAGES, 'sharp'))
+const SHARP = fileURLToPath(new URL('../../../.cache/sharp/node_modules/sharp', import.meta.url)) // test_plugin.py fetches it
+export const sharp = createRequire(import.meta.url)(SHARP)
 export const KEY = 'f3a9c1d07b5e42869d1c'
 export const ANSWER = 'It shows a red square.'
 /** Each has the models `blind` and `sees`. No request is made to these addresses. */
@@ -107,7 +107,8 @@ export class Mounted {
     this.folder = mkdtempSync(join(tmpdir(), 'mounted-'))
     this.home = join(this.folder, 'home')
     mkdirSync(join(this.folder, 'home/profiles/web'), { recursive: true })
-    symlinkSync(PACKAGES, join(this.folder, 'node_modules'))
+    put(join(this.folder, 'node_modules/@deepseek-ai/dsh-attachment-local/package.json'), '{}')
+    symlinkSync(SHARP, join(this.folder, 'node_modules/sharp'))
     t.after(() => {
       this.unload()
       rmSync(this.folder, { recursive: true })

@@ -2,6 +2,7 @@
 
 import assert from 'node:assert/strict'
 import { existsSync, readFileSync, statSync } from 'node:fs'
+import { Socket } from 'node:net'
 import { join, relative } from 'node:path'
 import { test } from 'node:test'
 import { setTimeout as sleep } from 'node:timers/promises'
@@ -192,4 +193,14 @@ test('what is kept is private, and the trace holds sizes and codes but no words'
   assert.deepEqual([lines[1].questionLength, lines[1].answerLength], [13, ANSWER.length])
   assert.doesNotMatch(trace, /salary|square|payslip|diary|Ann|sha256/)
   assert.doesNotMatch(readFileSync(join(dsh.home, ours[3]), 'utf8'), /Ann/)
+})
+
+test('the plugin contacts nobody by itself', async (t) => {
+  const connect = t.mock.method(Socket.prototype, 'connect', () => assert.fail('a connection'))
+  const fetch = t.mock.method(globalThis, 'fetch', () => assert.fail('a request'))
+  const dsh = new Mounted(t)
+  await dsh.paste(png())
+  await dsh.turn()
+  assert.equal(await dsh.call({ image_path: 'latest' }), ANSWER)
+  assert.deepEqual([connect.mock.callCount(), fetch.mock.callCount()], [0, 0])
 })
