@@ -1,6 +1,8 @@
 """DSH in the desktop apps, on stand-ins, and the rule that picks the running DSH."""
 
 import json
+import re
+import shutil
 
 import pytest
 
@@ -9,9 +11,10 @@ from dsh_patcher.dsh.processes import servers
 from dsh_patcher.files.pids import alive
 from dsh_patcher.profile import plugin
 from dsh_patcher.profile.config import Config
+from dsh_patcher.refusal import Refusal
 from dsh_patcher.rehearsal.paste import STEPS
 from dsh_patcher.rehearsal.scripted import Reply
-from dsh_patcher.rehearsal.stage import DEEPSEEK_ROUTE
+from dsh_patcher.rehearsal.stage import DEEPSEEK_ROUTE, TOOL
 from tests import releases
 from tests.hosts import stand_ins
 from tests.machine import KEY, write
@@ -91,6 +94,18 @@ def test_a_closed_apps_profile_or_home_is_set_up_without_patching_the_dsh_on_pat
     assert gates(newest) == stock
     newest.install()
     assert gates(newest) != stock and "nothing changed" in newest.run("install", "tauri")
+
+
+def test_the_manuals_removal_by_hand_leaves_the_tauri_app_able_to_start(newest):
+    stand_ins.make_profile(newest, "tauri")
+    newest.install("tauri")
+    shutil.rmtree(newest.home.plugin_dir)
+    with pytest.raises(Refusal, match="UNRESOLVED"):
+        stand_ins.tauri(newest)
+    row = re.search(r"```yaml\n(.*?)```", (releases.ROOT / "docs/upgrade.md").read_text("utf-8"), re.S)[1]
+    write(newest.home.profile_patch, newest.home.profile_patch.read_text().replace(row, ""))
+    stand_ins.tauri(newest)
+    assert TOOL not in json.dumps(newest.chat(DEEPSEEK_ROUTE).say()[0].body)
 
 
 def test_the_desktop_row_of_an_earlier_release_is_replaced_and_uninstall_leaves_nothing(newest):

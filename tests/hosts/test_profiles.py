@@ -1,19 +1,23 @@
 """Several profiles in one home, headless and ACP among them, and upgrades of DSH under them."""
 
 import json
+import re
 import shlex
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
+from dsh_patcher.dsh.home import PLUGIN, Home
+from dsh_patcher.profile.config import Config
 from dsh_patcher.rehearsal.acp import AcpChat
 from dsh_patcher.rehearsal.scripted import Reply
 from dsh_patcher.rehearsal.stage import DEEPSEEK_ROUTE, TOOL, VISION_ANSWER, follow_pointer, picture
 from dsh_patcher.waiting import wait_for
-from tests import releases
+from tests import plugin_package, releases
 from tests.hosts.looks import choose
 from tests.machine import write
+from tests.plugin_package import dsh_plugin
 
 NO_KEY = {"BAILIAN_API_KEY": None}
 
@@ -79,6 +83,37 @@ def test_profiles_share_the_patches_until_the_last_is_uninstalled(machine):
     assert machine.states(code=1)["plugin"].startswith("not mounted")
     machine.run("uninstall", "headless")
     assert machine.snapshot() == before
+
+
+def test_with_one_home_installed_and_another_running_nothing_is_done_until_one_is_named(oldest):
+    usual, other = oldest.home, Home(oldest.folder / "other home")
+    oldest.install()
+    oldest.home, oldest.env["DSH_HOME"] = other, str(other.root)
+    oldest.install()
+    oldest.boot()
+    del oldest.env["DSH_HOME"]
+    assert f"--pid {oldest.dsh.process.pid}`" in oldest.run("--restart", code=1)
+    for_running, for_installed = re.findall("`(.+)`", oldest.run("uninstall", code=1))
+    assert other.choices.exists() and for_installed == "dsh-patcher uninstall web"
+    releases.run(None, "sh", "-c", for_running, env=oldest.env, cwd=oldest.workspace)
+    assert usual.choices.exists() and not other.ours.exists()
+
+
+def test_a_plugin_that_outlives_uninstall_keeps_its_local_model_and_is_never_mounted_again(newest, tmp_path):
+    dsh_plugin(newest, "add", plugin_package.tarball(tmp_path))
+    newest.install("--model", "vl")
+    newest.boot()
+    assert "stays" in newest.run("uninstall")
+    assert newest.paste_works(newest.chat(DEEPSEEK_ROUTE))
+
+    newest.run("install")
+    newest.dsh.stop()
+    dsh_plugin(newest, "remove", PLUGIN)
+    newest.run("install", "headless")
+    assert PLUGIN not in newest.home.profile_patch.read_text()
+    newest.run("uninstall", "headless")
+    newest.run("uninstall")
+    assert not newest.home.ours.exists() and not Config(newest.home).routes
 
 
 def test_profiles_that_share_a_route_keep_each_others_model_and_address(oldest):
