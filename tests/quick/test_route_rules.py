@@ -39,7 +39,7 @@ def parts(tmp_path):
         home, plan = Home(tmp_path), Plan()
         home.settings.write_text(json.dumps({"llm-pi-ai": {"providers": THEIRS}}))
         config = Config(home, plan)
-        report = LiveStatus(1, "web", "", 0, {}, True, {}, {}, {}, served)
+        report = LiveStatus(1, "web", "", 0, {}, image_models=served)
         return Catalog(Host(tmp_path, "desktop"), config, report), Routes(plan, config, Record(), True)
 
     return make
