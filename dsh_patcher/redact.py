@@ -4,7 +4,7 @@ vision/lib/host/secrets.js hides by the same rules.
 """
 
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -61,10 +61,6 @@ def _mentions(secret: str, text: str) -> list[tuple[int, int]]:
     return [found.span(1) for found in re.finditer(label + alone, text, re.ASCII | re.I)]
 
 
-def redact(text: str, env: Mapping[str, str]) -> str:
-    return Secrets([value for name, value in env.items() if SECRET_VARIABLE.search(name)]).hide(text)
-
-
 def mask_config(value: Any, hide: Callable[[str], str], is_secret: bool = False) -> Any:
     """A secret field's letters and digits are overwritten. It keeps its shape, so DSH validates it as it would."""
     if isinstance(value, dict):
@@ -77,10 +73,10 @@ def mask_config(value: Any, hide: Callable[[str], str], is_secret: bool = False)
     return value
 
 
-def why_it_stopped(log: str, env: Mapping[str, str] = {}) -> str:
+def why_it_stopped(log: str) -> str:
     """The line of a DSH log to show for its end: the first error, or else the last line. Hide its keys first."""
     lines = [line.strip() for line in log.splitlines() if line.strip() and not line.strip().startswith("at ")]
     errors = [at for at, line in enumerate(lines) if re.match(r"\[?\w*Error\b|dsh: (?!warning)", line)]
     # Newer releases only count the failed plugins in that line, and give the causes under it.
     shown = lines[errors[0] :][: 6 if "did not activate" in lines[errors[0]] else 1] if errors else lines[-1:]
-    return redact(" ".join(shown) or "it printed nothing", env)[:600]
+    return (" ".join(shown) or "it printed nothing")[:600]

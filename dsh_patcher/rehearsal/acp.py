@@ -48,7 +48,7 @@ class AcpChat(Chat):
         finally:
             timeout.cancel()
         if reply is None:
-            cause = why_it_stopped(self._log.read_text("utf-8", errors="replace"), self.stage.env)
+            cause = why_it_stopped(self.stage.secrets.hide(self._log.read_text("utf-8", errors="replace")))
             raise Refusal(f"DSH stopped, or did not answer {method} in {seconds:g} s: {cause}")
         if error := reply.get("error"):
             raise (Declined if error["code"] == _INVALID_PARAMS else Refusal)(error["message"])
