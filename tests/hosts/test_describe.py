@@ -11,7 +11,7 @@ import pytest
 from dsh_patcher.rehearsal.scripted import POINTER, Reply
 from dsh_patcher.rehearsal.stage import VISION_ANSWER, picture
 from dsh_patcher.route.presets import Preset
-from tests.hosts.looks import QUICK_RETRIES, afresh, choosing, refusal
+from tests.hosts.looks import QUICK_RETRIES, afresh, choosing, in_order, refusal
 from tests.machine import oldest_and_newest, write
 
 FAILED = "could not be described"
@@ -79,6 +79,12 @@ def test_a_rejected_image_holds_up_no_other_and_is_soon_left_alone(dsh):
     afresh(dsh)
     assert [FAILED in each for each in stand_ins(chat, *new_pictures())] == [True, False]
     assert VISION_ANSWER in stand_ins(chat, png)[-1]  # pasting again tries again
+
+
+def test_a_description_of_a_smaller_copy_says_so(dsh):
+    dsh.vision.script = in_order(refusal(413, "Too large"))
+    (text,) = stand_ins(dsh.chat(), picture(size=(1900, 1200)))
+    assert VISION_ANSWER in text and "describes a smaller copy" in text and len(dsh.vision.requests) == 2
 
 
 def test_an_image_that_is_refused_as_if_the_route_were_down_holds_up_no_later_one(dsh):

@@ -15,7 +15,7 @@ export const MIN_SIDE = 32 // Ollama's qwen3-vl has failed on less
 
 /** @param {Context} ctx @param {{ref: ImageRef, route: ModelInfo, signal?: AbortSignal}} wanted */
 export async function fitAttached(ctx, { ref, route, signal }) {
-  return (await fit(ctx, [wholePart(await bestCopy(ctx, attached(ref)))], route, signal)).images
+  return fit(ctx, [wholePart(await bestCopy(ctx, attached(ref)))], route, signal)
 }
 
 /**

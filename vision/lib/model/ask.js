@@ -30,13 +30,13 @@ export async function ask(ctx, look, facts) {
   const route = { provider: look.route.provider, model: look.route.id }
   Object.assign(facts, route)
   try {
-    const { answer, usage, finish } = await askWithRetries(ctx, look, facts)
+    const { answer, usage, finish, images } = await askWithRetries(ctx, look, facts)
     lastRefused.delete(JSON.stringify(route))
     await recordLook(ctx, route)
     // The only failure that an answer can come with is a missing finish reason.
     /** @type {ModelNote[]} */
     const notes = finish?.failure ? [{ code: 'MAY_BE_CUT_OFF' }] : []
-    return { answer, notes, ...(usage && { usage }) }
+    return { answer, notes, sentSmaller: images !== look.images, ...(usage && { usage }) }
   } catch (error) {
     if (look.signal?.aborted) throw new Failure('ABORTED', {})
     // A cut-off answer shows that the route works.
@@ -83,7 +83,7 @@ async function askWithRetries(ctx, look, facts) {
     if (deadline.aborted) throw new Failure('TIMEOUT', { ...target, seconds })
     if (reply.answer && (!reply.finish?.failure || lacksFinishReason(reply.finish))) {
       rememberTuning(route, tuning)
-      return reply
+      return { ...reply, images: look.images }
     }
 
     // With a blank key DSH sends nothing, and reports it only in prose.

@@ -19,6 +19,7 @@ import { promptFor } from '../model/prompt.js'
 const FAILED =
   '[An image is attached here, but it could not be described. Tell the user, who can find the cause with Test, ' +
   "under the eye button beside DSH's model selector, and paste it again.]"
+const OF_SMALLER_COPY = ' [The provider refused the full size, so this describes a smaller copy, and may miss detail.]'
 const MAX_RUNNING = 4
 /** After one of these, the turn's other images are not tried. */
 const ROUTE_FAILURES = ['NO_ROUTE', 'MISSING_CREDENTIAL', 'INVALID_CREDENTIAL', 'AUTH', 'QUOTA', 'UNREACHABLE']
@@ -90,16 +91,14 @@ async function describeIfDue(ctx, { ref, messageId, route }, { messages, signal,
   if (turnsWithRouteDown.has(turn) || lastFailure?.turn === turn || lastFailure?.final) return stored
 
   try {
-    const { answer, notes } = await traced(ctx, 'describe', async (facts) => {
+    const { answer, notes, sentSmaller } = await traced(ctx, 'describe', async (facts) => {
       const model = await usableModel(ctx, route)
-      const images = await fitAttached(ctx, { ref, route: model, signal })
-      return ask(
-        ctx,
-        { route: model, images, prompt: promptFor({}), signal, sessionId, once: Boolean(lastFailure) },
-        facts,
-      )
+      const { images, smaller } = await fitAttached(ctx, { ref, route: model, signal })
+      const once = Boolean(lastFailure)
+      return ask(ctx, { route: model, images, smaller, prompt: promptFor({}), signal, sessionId, once }, facts)
     })
-    return store(ctx, ref, { text: answer, cutOff: false, mayBeCutOff: notes.length > 0 })
+    const text = sentSmaller ? answer + OF_SMALLER_COPY : answer
+    return store(ctx, ref, { text, cutOff: false, mayBeCutOff: notes.length > 0 })
   } catch (error) {
     const { code, values } = failureData(error, signal)
     if (code === 'ABORTED') return stored
