@@ -25,7 +25,12 @@ _ENTER_KEY = "enter it under Settings > Models in DSH, or export it and start DS
 class Plugin(Enum):
     MOUNTED = Words(True, "mounted", "build {build}")
     MOUNTED_BY_USER = Words(True, "mounted", "by a bundle or a row of your own")
-    OTHER_VERSION = Words(None, "mounted", "your copy is version {version}", "add it again on DSH's Plugins page")
+    OTHER_VERSION = Words(
+        None,
+        "mounted",
+        "your copy is version {version}",
+        "add the plugin again on DSH's Plugins page, or upgrade dsh-patcher if that is the older one",
+    )
     MISSING = Words(False, "not mounted", "the plugin's files are gone", "add it again on DSH's Plugins page")
     OUT_OF_DATE = Words(False, "out of date", "the plugin's files are old or missing", _INSTALL)
     DISABLED = Words(False, "disabled", "the plugin is switched off", "enable the row {row} in cordis.patch.yml")
