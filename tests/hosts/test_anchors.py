@@ -52,12 +52,3 @@ def test_a_patch_keeps_the_original_and_leaves_the_package_store_alone(oldest):
     oldest.install()
     assert b"dsh-patcher" in gate.read_bytes() and b"dsh-patcher" not in in_store.read_bytes()
     assert Path(f"{gate}{BACKUP}").read_bytes() == in_store.read_bytes()
-
-
-def test_the_other_patchers_edit_is_refused_with_commands_that_work(oldest):
-    gate = oldest.gate_file("dsh-host-apiproxy")
-    write(Path(f"{gate}.dsh-design-qa-orig"), gate.read_bytes())
-    write(gate, gate.read_text().replace("MODEL_DOES_NOT_SUPPORT_IMAGES", "DSH-DESIGN-QA-PATCH"))
-    way_out = oldest.install(code=1).splitlines()[-1]
-    releases.run(releases.tools(), "sh", "-c", way_out)
-    assert "by file patch" in oldest.install("--verbose")

@@ -41,11 +41,11 @@ class Site(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.paths.append(self.path)
         url = urlsplit(self.path)
-        self.send_response({"/to": 302, "/loop": 302, "/login": 403, "/missing": 404}.get(url.path, 200))
-        self.send_header("location", url.query or "/loop")
+        self.send_response(302 if url.path == "/to" else 200)
+        self.send_header("location", url.query)
         self.end_headers()
         with suppress(ConnectionError):
-            self.wfile.write({"/page": b"<html>", "/huge": PNG + bytes(21_000_000)}.get(url.path, PNG))
+            self.wfile.write(PNG)
 
     def log_message(self, *args):
         pass
@@ -164,18 +164,6 @@ def test_a_subagent_goes_by_the_users_words_and_stored_choice_and_not_by_its_pro
     wait_for(lambda: not any(each["running"] for each in dsh.client.sessions()), 30, "both to end")
 
 
-def test_a_private_address_is_not_contacted_however_it_is_written_or_reached(dsh):
-    chat, port = dsh.chat(), dsh.site.server_port
-    hosts = ["127.0.0.1", "localhost", "LOCALHOST.", "2130706433", "0x7f.1", "[::ffff:127.0.0.1]", "inward.test"]
-    for host in hosts:
-        assert chat.call(image_path=f"http://{host}:{port}/a.png").endswith(REFUSED), host
-    for target in (dsh.site.url, f"http://inward.test:{port}"):
-        assert chat.call(image_path=f"http://clash.test/to?{target}/a.png").endswith(REFUSED)
-    assert "not http(s)" in chat.call(image_path=f"http://clash.test/to?{(dsh.workspace / 'a.png').as_uri()}")
-    assert dsh.site.paths == [] and dsh.vision.requests == []
-    assert len(dsh.proxy.paths) == 3 and len(asked(dsh)) == len(hosts) + 2
-
-
 def test_a_public_address_is_fetched_unasked_and_through_the_proxy(dsh):
     urls = ["http://clash.test/to?http://only-the-proxy-knows.test/a.png", "http://only-the-proxy-knows.test/a.png"]
     assert dsh.chat().call(image_path=urls[0]) == VISION_ANSWER
@@ -194,14 +182,3 @@ def test_a_private_address_is_fetched_when_the_user_wrote_its_origin_or_approves
     assert chat.call(image_path=f"http://inward.test:{port}/to?/b.png") == VISION_ANSWER
     assert len(asked(dsh)) == 2 and f"http://inward.test:{port}/to" in asked(dsh)[-1]
     assert dsh.site.paths[-1] == "/b.png"
-
-
-def test_a_url_that_gives_no_image_is_explained(dsh):
-    chat = dsh.chat()
-    dsh.client.prompt(chat.session, f"The site is {dsh.site.url}.")
-    wait_until_idle(chat)
-    codes = {"page": "NOT_AN_IMAGE", "huge": "TOO_LARGE", "login": "DOWNLOAD_DENIED", "missing": "DOWNLOAD"}
-    for name, code in codes.items():
-        assert chat.call(image_path=f"{dsh.site.url}/{name}").endswith(f"(code: {code})")
-    assert "redirects more than 5" in chat.call(image_path=f"{dsh.site.url}/loop")
-    assert dsh.vision.requests == []

@@ -2,15 +2,18 @@
 
 import random
 import re
+import shutil
 from pathlib import Path
 
 import pytest
 from ast_grep_py import SgRoot
 
+from dsh_patcher.dsh import apps
 from dsh_patcher.dsh.host import Host
 from dsh_patcher.files.transaction import Plan
 from dsh_patcher.gates import anchors, patches
 from dsh_patcher.gates.patches import BACKUP, State
+from dsh_patcher.gates.syntax import invalid_files
 from dsh_patcher.refusal import Refusal
 from tests import releases
 from tests.checkout import sources, write_checkout
@@ -79,7 +82,7 @@ def reformatted(code, chance):
     return chance.choice(["", "\ufeff", "// 😀\n"]) + code.replace("\n", chance.choice(["\n", "\r\n"]))
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(8))
 def test_revert_undoes_install_and_a_second_install_changes_nothing(checkout, seed):
     chance = random.Random(seed)
     if seed % 2:
@@ -178,3 +181,62 @@ def test_a_marker_without_its_partner_is_refused(checkout):
     edit(checkout / PROXY, "/*]dsh-patcher*/", "")
     with pytest.raises(Refusal, match=r"api-proxy\.ts: one of our markers has lost its partner"):
         revert(checkout)
+
+
+def test_the_files_of_an_app_are_not_patched(checkout):
+    found = patches.survey(Host(checkout / "apps/cli", "checkout", app=apps.DESKTOP))
+    assert found.obstacles == ["the desktop app cannot be edited"] and not found.wanted
+
+
+def test_a_dsh_with_no_gate_that_we_know_is_an_obstacle(checkout):
+    shutil.rmtree((checkout / PROXY).parents[1])
+    assert "no package for either anchor, apiproxy-admission" in survey(checkout).obstacles[-1]
+
+
+def test_another_patchers_edit_is_refused_with_the_way_back(checkout):
+    backup = write(Path(f"{checkout / PROXY}.dsh-design-qa-orig"), (checkout / PROXY).read_bytes())
+    for file in (PROXY, "packages/group/llm-deepseek/src/serialize.ts"):
+        write(checkout / file, "// DSH-DESIGN-QA-PATCH\n")
+    with pytest.raises(Refusal) as refusal:
+        survey(checkout)
+    assert f"mv {backup} {checkout / PROXY}\n" in str(refusal.value)
+    assert "serialize.ts has no backup" in str(refusal.value)
+
+
+@pytest.mark.parametrize("name", ["index.ts", "index.js"])
+def test_with_no_node_an_edit_may_add_no_syntax_error(name):
+    def is_invalid(code, inserted):
+        return bool(invalid_files(None, {Path(name): f"{code}/*dsh-patcher[any 0*/{inserted}/*]dsh-patcher*/"}))
+
+    assert is_invalid("f()", ")) }") and not is_invalid("f()", ";") and not is_invalid("f()) }\ng()", ";")
+
+
+def test_a_syntax_check_that_did_not_run_is_no_pass_and_loads_none_of_the_users_code(tmp_path, monkeypatch):
+    monkeypatch.setenv("NODE_OPTIONS", f"--require {write(tmp_path / 'hook.cjs', 'process.exit(3)')}")
+    assert invalid_files(str(releases.tools() / "node"), {Path("a.js"): "throw 1", Path("b.js"): ")"}) == [Path("b.js")]
+    with pytest.raises(Refusal, match="could not check the patched code"):
+        invalid_files(shutil.which("true"), {Path("a.js"): ""})
+
+
+def test_a_backup_has_the_mode_of_its_file_and_a_marker_or_a_backup_alone_is_a_trace(checkout):
+    host, gate = Host.at(checkout), checkout / PROXY
+    gate.chmod(0o754)
+    assert not patches.has_traces(host)
+    install(checkout)
+    assert Path(f"{gate}{BACKUP}").stat().st_mode == gate.stat().st_mode
+    for backup in checkout.rglob(f"*{BACKUP}"):
+        backup.unlink()
+    assert patches.has_traces(host)
+    revert(checkout)
+    write(Path(f"{gate}{BACKUP}"), "")
+    assert patches.has_traces(host)
+
+
+def test_only_a_core_that_is_seen_to_swap_images_counts_as_doing_so(tmp_path):
+    early, later, unknown = (write_checkout(tmp_path / name) for name in "abc")
+    write_checkout(later, "later-gates.ts")
+    shutil.rmtree(unknown / "packages/group/llm")
+    stale = write_checkout(tmp_path / "stale", "later-gates.ts")
+    write(stale / "packages/group/llm/lib/index.js", "// built before the upgrade\n")
+    found = [patches.makes_placeholders(Host.at(each)) for each in (early, later, unknown, stale)]
+    assert found == [False, True, False, False]

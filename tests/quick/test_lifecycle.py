@@ -10,11 +10,14 @@ from pathlib import Path
 import pytest
 
 from dsh_patcher.dsh.home import PLUGIN, Home
+from dsh_patcher.files.yamltree import JS_EXPRESSION
 from dsh_patcher.gates import patches
 from dsh_patcher.gates.anchors import marked_anchors
 from dsh_patcher.gates.patches import BACKUP
 from dsh_patcher.profile import stored
+from dsh_patcher.profile.config import Config
 from dsh_patcher.profile.stored import Record
+from tests import releases
 from tests.checkout import sources, write_checkout
 from tests.machine import KEY, write
 from tests.quick.desk import before_each_rename
@@ -169,7 +172,7 @@ def check_that_dsh_would_work(desk):
     manifest = home.plugin_dir / "package.json"
     if manifest.exists():
         entry = home.plugin_dir / json.loads(manifest.read_bytes())["main"]
-        assert count_files(entry.parent) == count_files(Path(__file__).parents[2] / "vision/lib"), "half a plugin"
+        assert count_files(entry.parent) == count_files(releases.ROOT / "vision/lib"), "half a plugin"
     if home.profile_patch.exists() and PLUGIN in home.profile_patch.read_text():
         assert manifest.exists() and home.choices.exists(), "the row is there without its code or the user's choice"
     record = stored.load(home.record, Record)
@@ -285,3 +288,21 @@ def test_install_status_and_uninstall_contact_nobody(desk, monkeypatch):
     for command in ("install", "status", "revert", "uninstall"):
         desk.run(command)
     assert not contacted
+
+
+def test_our_row_switches_itself_off_once_the_plugins_files_are_gone(desk):
+    def is_disabled():
+        ((_, row),) = Config(desk.home).profile_patch.inserted()
+        code = f"const dshHomePath = (name) => process.argv[1] + '/' + name; {row['disabled'][JS_EXPRESSION]}"
+        return json.loads(releases.run(None, releases.tools() / "node", "--print", code, desk.home.root))
+
+    desk.run("install")
+    assert not is_disabled()
+    (desk.home.plugin_dir / "package.json").unlink()
+    assert is_disabled()
+
+
+def test_a_revert_that_leaves_a_patch_is_no_success(desk, monkeypatch):
+    desk.run("install")
+    monkeypatch.setattr(patches, "plan_revert", lambda *_: None)
+    assert "still patched" in desk.run("revert", code=1)

@@ -10,6 +10,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
+from dsh_patcher.dsh import apps
 from dsh_patcher.dsh.host import Host
 from dsh_patcher.dsh.processes import Server
 from dsh_patcher.refusal import Refusal
@@ -266,3 +267,35 @@ def test_a_trial_that_could_not_be_made_and_a_key_file_that_dsh_rejects_are_prob
 def test_a_plugin_that_fails_in_the_running_dsh_is_a_problem(tried, monkeypatch):
     monkeypatch.setattr(health, "reported", lambda *_: Turns(failed={"mine": "Error"}))
     assert "the row mine does not start: Error (in the running DSH)" in tried.start().problems
+
+
+def test_only_the_one_dsh_that_is_meant_is_restarted_and_never_an_apps(restart, server, monkeypatch):
+    server.app = apps.DESKTOP
+    with pytest.raises(Refusal, match="belongs to the desktop app"):
+        restart(force=True)
+    server.app = None
+    monkeypatch.setattr(command, "servers", lambda *_: [server, server])
+    with pytest.raises(Refusal, match="Pick one with --pid"):
+        restart(force=True)
+    assert not restart.jobs
+
+
+def test_dsh_is_not_restarted_from_inside_its_sandbox(restart, monkeypatch):
+    monkeypatch.setenv("DSH_SHELL", "1")
+    monkeypatch.setattr("dsh_patcher.dsh.sandbox.can_create_in", lambda _: False)
+    with pytest.raises(Refusal, match="sandboxed"):
+        restart(force=True)
+
+
+def test_the_new_dsh_has_the_old_ones_folder_and_keys_and_none_of_ours(desk):
+    launch = Launch("/bin/sh", ["sh", "-c", 'echo "$PWD $MY_KEY $BAILIAN_API_KEY."'], "/", {"MY_KEY": "its"}, 1)
+    with (desk.folder / "log").open("wb") as log:
+        launch.start(log).wait()
+    assert (desk.folder / "log").read_text() == "/ its .\n"
+
+
+def test_a_dsh_with_a_row_set_aside_is_not_called_healthy(worker, server):
+    worker.startup.set_aside = {"new": "Error"}
+    server.argv += ["--patch", str(worker.startup.overlay)]
+    worker.give_verdict(Started(server, True, Turns(running=RUNNING)))
+    assert last_restart(worker.home).state is State.RESCUED and "the row new" in last_restart(worker.home).detail

@@ -126,3 +126,24 @@ test("a file is read only through DSH's own service, and on Windows another comp
   assert.match(await dsh.call({ image_path: '\\\\nas\\photos\\a.png' }), /NOT_APPROVED/)
   assert.deepEqual(touched, [import.meta.filename])
 })
+
+test('a URL that gives no image is explained, and nothing is sent on', async (t) => {
+  const dsh = new Mounted(t)
+  const port = await serve(t, ({ url }, response) => {
+    if (url === '/announced') return response.writeHead(200, { 'content-length': 20_000_001 }).write('.')
+    response.writeHead(Number(url.slice(1)) || 200).end(url === '/huge' ? Buffer.alloc(20_000_001) : '<html>')
+  })
+  dsh.add(said(`127.0.0.1:${port}`))
+  const tooLarge = { huge: 'TOO_LARGE', announced: 'TOO_LARGE' }
+  const codes = {
+    page: 'NOT_AN_IMAGE',
+    302: 'DOWNLOAD',
+    401: 'DOWNLOAD_DENIED',
+    403: 'DOWNLOAD_DENIED',
+    404: 'DOWNLOAD',
+  }
+  for (const [name, code] of Object.entries({ ...codes, ...tooLarge })) {
+    assert.ok((await dsh.call({ image_path: `http://127.0.0.1:${port}/${name}` })).endsWith(`(code: ${code})`), name)
+  }
+  assert.deepEqual(dsh.requests, [])
+})

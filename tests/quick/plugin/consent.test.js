@@ -8,6 +8,7 @@ const each = (words) => words.trim().split(/\s+/)
 test('reserved addresses are not public, written out or as an answer from DNS', () => {
   for (const address of each(`
     0.0.0.0 10.1.2.3 100.64.0.1 100.127.255.255 127.9.9.9 169.254.1.1 172.16.0.1 172.31.255.255 192.168.1.1 224.0.0.1
+    192.0.0.1 192.0.2.1 192.31.196.1 192.52.193.1 192.88.99.1 192.175.48.1 198.51.100.1 203.0.113.1 2001:db8::1 3fff::1
     255.255.255.255 :: ::1 ::ffff:10.0.0.1 ::ffff:7f00:1 ::a00:1 64:ff9b::a00:1 2002:a00:1:: 2001::1 fc00::1 fe80::1 ff02::1`)) {
     assert.equal(isPublic(address.includes(':') ? `[${address}]` : address, []), false, address)
     assert.equal(isPublic('site.example', ['1.1.1.1', address]), false, address)
@@ -22,7 +23,7 @@ test('other addresses are public', () => {
 
 test("a proxy's stand-in is public only as the answer for a name that could be public", () => {
   assert.equal(isPublic('site.example', ['198.19.255.1']), true)
-  for (const host of each('198.18.0.1 nas nas. printer.local a.localhost db.internal router.lan')) {
+  for (const host of each('198.18.0.1 nas nas. printer.local a.localhost db.internal router.lan nas.home.arpa')) {
     assert.equal(isPublic(host, ['198.18.0.1']), false, host)
   }
 })

@@ -30,7 +30,7 @@ const gifExtension = (label, ...pieces) => bytes([0x21, label], ...pieces.flatMa
 const FILES = {
   async png(orientation) {
     const file = await tagged(orientation).png().toBuffer()
-    const chunks = ['tEXt', 'iTXt', 'prVt'].map((type) => pngChunk(type, `Title\0\0\0\0\0${WORDS}`))
+    const chunks = ['tEXt', 'iTXt', 'zTXt', 'tIME', 'prVt'].map((type) => pngChunk(type, `Title\0\0\0\0\0${WORDS}`))
     return bytes(inserted(file, file.length - 12, ...chunks), pngChunk('IDAT', WORDS))
   },
   async jpeg(orientation, progressive = false) {

@@ -6,6 +6,8 @@ import { Socket } from 'node:net'
 import { join, relative } from 'node:path'
 import { test } from 'node:test'
 import { setTimeout as sleep } from 'node:timers/promises'
+import { lastFailure } from '../../../vision/lib/host/last-look.js'
+import { cleanOldOriginals } from '../../../vision/lib/images/originals.js'
 import { testLook } from '../../../vision/lib/model/test-look.js'
 import { ANSWER, filesIn, KEY, Mounted, picture, put, said, sharp } from './mounted.js'
 
@@ -203,4 +205,22 @@ test('the plugin contacts nobody by itself', async (t) => {
   await dsh.turn()
   assert.equal(await dsh.call({ image_path: 'latest' }), ANSWER)
   assert.deepEqual([connect.mock.callCount(), fetch.mock.callCount()], [0, 0])
+})
+
+test('an original that an earlier release kept loses its metadata', async (t) => {
+  const dsh = new Mounted(t)
+  const old = put(join(dsh.home, 'dsh-patcher/originals/sha256-0a'), await photo('jpeg'))
+  await cleanOldOriginals(dsh.ctx)
+  const kept = readFileSync(`${old}.clean`)
+  assert.deepEqual([existsSync(old), kept.includes(PLACE), (await sharp(kept).metadata()).width], [false, false, 40])
+})
+
+test('a failed look is remembered for `status` until one succeeds', async (t) => {
+  const dsh = new Mounted(t)
+  await dsh.paste(png())
+  dsh.replies.push({ code: 'AUTH', message: 'No.' })
+  for (const failure of ['AUTH', undefined]) {
+    await dsh.call({ image_path: 'latest' })
+    assert.equal(await lastFailure(dsh.ctx, { provider: 'chosen', model: 'sees' }), failure)
+  }
 })
