@@ -15,6 +15,11 @@ from dsh_patcher.waiting import wait_for
 from tests.machine import write
 
 QUICK_RETRIES = {"retryPolicy": {"mode": "normal", "maxRetries": 2, "backoff": {"initialDelayMs": 10}}}
+# How DeepSeek refuses an image's content, in an HTTP 200.
+DEEPSEEK_REFUSES = Reply(
+    body='event: message_start\ndata: {"type": "message_start", "message": {"content": [], "usage": {}}}\n\n'
+    'event: message_delta\ndata: {"type": "message_delta", "delta": {"stop_reason": "refusal"}}\n\n'
+)
 
 
 def encoded(image, kind="PNG", **options):

@@ -16,6 +16,7 @@ from dsh_patcher.rehearsal.stage import DEEPSEEK_ROUTE, TOOL, VISION_ANSWER, pic
 from dsh_patcher.route.presets import PRESETS, Preset
 from dsh_patcher.waiting import wait_for
 from tests.hosts.looks import (
+    DEEPSEEK_REFUSES,
     QUICK_RETRIES,
     RESOLVER,
     afresh,
@@ -88,7 +89,7 @@ def booted(request, open_machine):
         write(machine.home.root / ".credentials.yaml", json.dumps(credentials)).chmod(0o600)
         machine.run("install", "--provider", "bailian")
         # As another plugin's dependency is installed. Every look of this file would fail if it were taken.
-        write(machine.home.profile_dir / "node_modules/sharp/index.js", "throw new Error('the sharp of another plugin')")
+        write(machine.home.profile_dir / "node_modules/sharp/index.js", "throw new Error('of another plugin')")
         write(machine.home.profile_dir / "node_modules/sharp/package.json", '{"name": "sharp", "version": "0.33.5"}')
         machine.add_plugin("resolver", RESOLVER)
         machine.add_plugin("impatient", IMPATIENT_FETCH)
@@ -149,8 +150,9 @@ def test_a_request_holds_no_name_path_metadata_or_conversation(dsh):
         assert not any(b"secret" in each or Image.open(io.BytesIO(each)).getexif() for each in request.images)
 
     if not is_old(dsh):  # DSH's own turns are left as they were, and show that the capture can find these things
-        dsh.client.prompt((seeing := dsh.chat(DEEPSEEK_EYES)).session, "Look yourself", picture())
-        wait_until_idle(seeing)
+        with choosing(dsh, "abroad/vl"):  # a vision model on this machine would keep the image from DeepSeek
+            dsh.client.prompt((seeing := dsh.chat(DEEPSEEK_EYES)).session, "Look yourself", picture())
+            wait_until_idle(seeing)
         request = dsh.vision.requests[-1]
         assert dsh.vision.uploads.pop() and dsh.folder.name in request.text and "dsh_session_log" in request.body
 
@@ -201,12 +203,7 @@ def test_a_refused_image_is_sent_once_and_only_a_second_one_marks_the_model(dsh,
     (dsh.home.ours / "web.failures.json").unlink(missing_ok=True)
     assert look(chat) == VISION_ANSWER
     if not is_old(dsh):
-        events = [
-            {"type": "message_start", "message": {"id": "a", "role": "assistant", "content": [], "usage": {}}},
-            {"type": "message_delta", "delta": {"stop_reason": "refusal"}},
-        ]
-        body = "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
-        afresh(dsh).vision.script = lambda _: Reply(body=body)
+        afresh(dsh).vision.script = lambda _: DEEPSEEK_REFUSES
         said = look(chat, "/".join(DEEPSEEK_EYES))
         assert "refused the content" in said and len(dsh.vision.requests) == 1 and not is_marked_as_failing(dsh)
 
