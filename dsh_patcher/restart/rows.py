@@ -4,10 +4,15 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
+from pathlib import Path
 from typing import Any
+from urllib.parse import urljoin, urlsplit
+from urllib.request import url2pathname
 
 from dsh_patcher import DATA
 from dsh_patcher.dsh.home import PLUGIN
+from dsh_patcher.dsh.host import SCOPE
+from dsh_patcher.profile.config import ConfigFile
 
 OUR_MODULES = (DATA / "vision/lib/status/restart").as_uri()
 WEB_SERVER = "webserver"
@@ -32,6 +37,15 @@ class Row:
     @property
     def config(self) -> dict[str, Any]:
         return self.entry["config"] if isinstance(self.entry.get("config"), dict) else {}
+
+    def nested(self, folder: Path) -> list[str]:
+        """The user's plugins that this row lists, as an include or an agent preset does."""
+        base, entries = f"{folder.as_uri()}/", self.config.get("plugins")
+        if self.name == "cordis:include" and isinstance(path := self.config.get("path"), str):
+            base = urljoin(base, path)
+            entries = ConfigFile(Path(url2pathname(urlsplit(base).path)), is_layer=True).data
+        names = [str(entry.get("name")) for entry in _flatten(entries) if not entry.get("disabled")]
+        return [urljoin(base, name) if name.startswith(".") else name for name in names if not name.startswith(SCOPE)]
 
 
 def rows_from(composed: Any, shipped: Any) -> list[Row]:

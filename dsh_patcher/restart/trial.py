@@ -168,15 +168,25 @@ class _Trial:
     def _boot(self, plugins: list[Row]) -> str:
         home, copy = self.home, Home(self.folder / "boot", self.home.profile)
         config = TrialConfig(self.forecast.rows, self.launch.cwd, self.secrets.hide)
-        # Without the user's hooks, which are code too, Node might not find or parse a plugin that is sound.
-        linked = [row for row in plugins if not (row.name.startswith("cordis:") or self.launch.has_module_hooks)]
         given = {"home": str(home.root), "profileUrl": f"{home.profile_dir.as_uri()}/", "marker": _MARKER}
         if preset := yamltree.dig(Config(home).settings.section("agent-presets"), "default"):
             given["preset"] = str(preset)
-        reporter = mount("trial", given | {"plugins": {row.id: row.name for row in linked}})
+        reporter = mount(
+            "trial", given | {"plugins": self._to_check(plugins), "hasHooks": self.launch.has_module_hooks}
+        )
         copy.home_patch.write_text(json.dumps([*config.overlay(), reporter]))
         done = self._run(copy, self.launch.app_options(), {})
         return done.stderr + done.stdout
+
+    def _to_check(self, plugins: list[Row]) -> list[dict[str, Any]]:
+        """The `plugins` of TrialConfig in vision/types/restart.d.ts."""
+        checks = [{"row": row.id, "name": row.name, "isNested": False} for row in plugins]
+        for row in filter(self._is_switched_on, self.forecast.rows):
+            try:
+                checks += [{"row": row.id, "name": it, "isNested": True} for it in row.nested(self.home.profile_dir)]
+            except Refusal as refusal:
+                self.forecast.failures[row.id] = str(refusal)
+        return [check for check in checks if not str(check["name"]).startswith("cordis:")]
 
     def _run(self, copy: Home, options: list[str], env: dict[str, str]) -> "subprocess.CompletedProcess[str]":
         """Runs DSH with no key in its environment, and none of Node's options, which can preload code."""

@@ -48,7 +48,15 @@ def test_the_users_code_runs_once_in_each_real_dsh_and_nowhere_else_however_it_i
     ]
     expression = {"__jsExpr": f"{counting(machine, 'js')} ?? 9e6"}
     computed = {"id": "attachment-local", "config": {"maxImageBytes": expression}}
-    write(machine.home.home_patch, json.dumps([{"insert": rows}, computed]))
+    patch = [{"insert": rows}, computed]
+    route = machine.scripted_routes()["scripted"] | {
+        "headers": {"X": {"__jsExpr": f"{counting(machine, 'js')} ?? 'x'"}}
+    }
+    if machine.host.reads_settings_file:  # which takes no expression
+        patch.append({"id": "llm-pi-ai", "config": {"providers": {"mine": route}}})
+    else:
+        machine.add_route("mine", route)
+    write(machine.home.home_patch, json.dumps(patch))
     machine.rows.append({"insert": [{"id": "overlaid", "name": plugin("overlay")}]})
     names = {"bundle", "included", "no-id", "grouped", "overlay"}
     if not machine.host.reads_settings_file:  # newer DSH loads presets as it boots, and lets a row replace its own
@@ -140,9 +148,14 @@ def test_a_rows_own_error_refuses_the_restart_and_is_named_first(machine):
     faults["import { absent } from '@deepseek-ai/schemastery'"] = "absent"
     write(plugin, NOTHING)
     rows = [{"id": f"bad-{at}", "name": str(write(plugin.with_stem(f"{at}"), code))} for at, code in enumerate(faults)]
+    rows.append({"id": "commonjs", "name": str(write(plugin.with_name("old.cjs"), "exports.apply = () => {"))})
+    write(machine.home.profile_dir / "more/rows.yml", "- name: ./inner.cjs\n")
+    write(machine.home.profile_dir / "more/inner.cjs", "require('./helper')")
+    write(machine.home.profile_dir / "more/helper.js", "}")
+    rows.append({"id": "more", "name": "cordis:include", "config": {"path": "./more/rows.yml"}})
     set_rows(machine, {"insert": rows})
     named = refusal(machine)["trial start"].split("the row ")[1:]
-    assert len(named) == 3 and all(error in said for error, said in zip(faults.values(), named, strict=True))
+    assert all(error in said for error, said in zip([*faults.values(), "old.cjs", "helper.js"], named, strict=True))
     set_rows(machine)
 
     write(machine.home.root / ".env", "DEEPSEEK_BASE_URL=http://127.0.0.1:9\n")
@@ -221,9 +234,10 @@ def test_a_preset_that_names_a_plugin_of_the_profile_is_sound(machine_with):
     machine = machine_with("0.1.5-rc.1")  # which looks up each package that a preset names
     write(machine.home.profile_dir / "node_modules/my-plugin/package.json", '{"name": "my-plugin"}')
     preset = write(machine.home.root / ".agent-presets/mine/agent.cordis.yml", "- name: my-plugin\n")
+    write(preset, preset.read_text() + f"- name: absent\n  disabled: !!js {json.dumps(counting(machine, 'js'))}\n")
     write(machine.home.settings, "agent-presets:\n  default: mine\n")
     machine.install()
-    assert machine.states("doctor")["your config"] == "starts"
+    assert machine.states("doctor")["your config"] == "starts" and not (machine.folder / "runs").exists()
     write(preset, "- name: absent\n")
     assert "absent" in machine.states("doctor", code=1)["your config"]
 

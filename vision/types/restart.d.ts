@@ -41,12 +41,14 @@ interface TurnFacts {
   port?: number
 }
 
-/** The user's real home, profile folder and default preset, and the plugin's name for each row that is to be linked. */
+/** The user's real home, profile folder and default preset, and the plugins that are to be checked. */
 type TrialConfig = {
   home: string
   profileUrl: string
   preset?: string
-  plugins: Record<string, string>
+  /** A nested one is listed by its row, as in an include or an agent preset. */
+  plugins: { row: string; name: string; isNested: boolean }[]
+  hasHooks: boolean
   marker: string
 }
 

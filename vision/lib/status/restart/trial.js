@@ -8,10 +8,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { pathToFileURL } from 'node:url'
 import { endOfBoot } from '../../host/boot.js'
 import { turnFacts } from '../turns.js'
-
-const moduleOf = (/** @type {string} */ code) => `data:text/javascript,${encodeURIComponent(code)}`
-const LINKED = 'linked'
-const THROWS_FIRST = moduleOf(`throw '${LINKED}'`)
+import { pluginChecker } from './modules.js'
 
 /** @param {Context} ctx @param {TrialConfig} config */
 export function apply(ctx, config) {
@@ -22,7 +19,7 @@ export function apply(ctx, config) {
 }
 
 /** @param {Context} ctx @param {TrialConfig} config */
-async function report(ctx, { home, profileUrl, preset, plugins, marker }) {
+async function report(ctx, { home, profileUrl, preset, plugins, hasHooks, marker }) {
   await sleep(50) // so that DSH judges its own boot first
   const hasPresetFiles = findPresetsIn(ctx, join(home, '.agent-presets'), profileUrl)
   const turns = await turnFacts(ctx, preset)
@@ -33,10 +30,10 @@ async function report(ctx, { home, profileUrl, preset, plugins, marker }) {
   boot?.loadLayeredEnv?.('dsh') // throws, and so ends the trial, if the real home's .env would stop DSH
 
   resolveAsInProfile(ctx, profileUrl)
-  for (const [id, name] of Object.entries(plugins)) {
-    // Node resolves, parses and links a whole graph before it runs any of it, and here the first to run throws.
-    const error = await import(moduleOf(`import "${THROWS_FIRST}"; import ${JSON.stringify(name)}`)).catch(String)
-    if (error !== LINKED) turns.failed[id] = error
+  const errorOf = pluginChecker(hasHooks)
+  for (const { row, name, isNested } of plugins) {
+    const error = await errorOf(name, !isNested)
+    if (error) turns.failed[row] = isNested ? `${name}: ${error}` : error
   }
   process.stdout.write(`\n${marker}${JSON.stringify(turns)}\n`, () => process.exit())
 }
