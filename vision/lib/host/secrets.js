@@ -12,7 +12,7 @@ const LOOK_LIKE_KEYS = [
 ]
 
 /**
- * The keys and the headers of all routes in force.
+ * DSH's stored credentials, and the keys and the headers of all routes in force.
  * @param {Context} ctx
  * @returns {Promise<string[]>}
  */
@@ -21,9 +21,11 @@ export async function routeSecrets(ctx) {
   /** @type {(RouteSettings | undefined)[]} */
   const routes = sections.flatMap((section) => [section, ...Object.values(section.providers ?? {})])
   const variables = routes.flatMap((route) => route?.apiKeyEnv ?? [])
-  const stored = await Promise.all(variables.map((name) => ctx.get('credentials')?.resolve(name)))
+  const credentials = ctx.get('credentials')
+  const named = await Promise.all(variables.map(async (name) => (await credentials?.resolve(name))?.value))
+  const stored = Object(credentials).values?.values?.() ?? [] // a private field, since DSH lists them nowhere
   const headers = routes.flatMap((route) => Object.values(route?.headers ?? {}))
-  const found = [...stored.map((key) => key?.value), ...variables.map((name) => process.env[name]), ...headers]
+  const found = [...named, ...stored, ...variables.map((name) => process.env[name]), ...headers]
   return found.flatMap((value) => (value ? String(value).replace(/^(Bearer|Basic) /i, '') : []))
 }
 

@@ -3,7 +3,7 @@
 import { createHash, randomUUID } from 'node:crypto'
 import { behindProxy, wrap } from '../host/wrap.js'
 import { answerIn } from './reply.js'
-import { insideOurRequest, observeRequests } from './wire.js'
+import { observeRequests, providerOfLook } from './wire.js'
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1
 /** The wrappers that are in place, so that no method is wrapped twice. */
@@ -97,7 +97,7 @@ function withoutTimeouts(settings) {
  */
 function override(ctx, owner, name, replacement) {
   if (!owner?.[name] || overrides.has(owner[name])) return
-  wrap(ctx, owner, name, (inner, ...args) => (insideOurRequest() ? replacement(inner, ...args) : inner(...args)))
+  wrap(ctx, owner, name, (inner, ...args) => (providerOfLook() ? replacement(inner, ...args) : inner(...args)))
   const wrapper = owner[name]
   overrides.add(wrapper)
   ctx.effect(() => () => overrides.delete(wrapper))

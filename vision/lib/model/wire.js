@@ -60,10 +60,6 @@ for (const [name, observe] of Object.entries(OBSERVERS)) {
   })
 }
 
-export function insideOurRequest() {
-  return current.getStore() !== undefined
-}
-
 /** The provider of the look that this code runs inside, if any. */
 export function providerOfLook() {
   return current.getStore()?.provider
