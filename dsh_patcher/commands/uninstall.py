@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from dsh_patcher import lifecycle
 from dsh_patcher.commands import diff
+from dsh_patcher.dsh import conversations
 from dsh_patcher.dsh.discovery import NoHost
 from dsh_patcher.dsh.home import PLUGIN
 from dsh_patcher.dsh.host import Host
@@ -18,11 +19,13 @@ from dsh_patcher.profile.config import Config
 from dsh_patcher.profile.stored import Record
 from dsh_patcher.refusal import Refusal
 from dsh_patcher.report import Report
+from dsh_patcher.route.addresses import on_this_machine
 from dsh_patcher.site import Site
 from dsh_patcher.waiting import wait_for
 
 UNLOAD_SECONDS = 20
-_IMAGE_STORE = "attachment-local"
+_LOGS_ROW = "session-persistence-jsonl"
+_IMAGE_BLOCK = b'"type":"image"'
 _NEEDS_PLUGIN = "On this DSH, a conversation that holds an image fails on text-only models without the plugin."
 
 
@@ -42,7 +45,7 @@ def uninstall(site: Site, dry_run: bool, force: bool) -> Report:
     home, config = site.home, Config(site.home)
     _prepare(site, "uninstall", dry_run)
     unmounts = plugin.has_row(config) and not plugin.mounted_by_user(config)
-    may_strand = _may_strand_conversations(site, config)
+    may_strand = _needs_plugin_for_images(site) and _may_hold_images(config)
     if unmounts and may_strand and not force:
         raise Refusal(
             f"{_NEEDS_PLUGIN} Some in {home.root} may hold one, so nothing was removed. Do one of these:\n"
@@ -57,7 +60,7 @@ def uninstall(site: Site, dry_run: bool, force: bool) -> Report:
 
     written = {route["name"] for route in stored.load(home.record, Record).routes}
     our_routes = [name for name in config.routes if name in written]
-    hosts = lifecycle.hosts_to_revert(site)
+    hosts, was_local = lifecycle.hosts_to_revert(site), _sends_to_this_machine(site, config)
     plans = [lifecycle.carry_out(home, lambda: lifecycle.plan_uninstall(site, is_loaded))]
     if is_loaded and unmounts and _unloads_plugin(site):
         is_loaded = False
@@ -69,6 +72,11 @@ def uninstall(site: Site, dry_run: bool, force: bool) -> Report:
     report.notes += _what_stays(site, is_loaded, may_strand)
     if unmounts and may_strand:
         report.notes.append(f"{_NEEDS_PLUGIN} To go on with one, run {site.command('install')} again, or upgrade DSH.")
+    if unmounts and was_local and any(home.root.glob("attachments/*")):
+        report.notes.append(
+            "Nothing keeps images on this machine now. If you go on with a conversation that holds one, a chat model "
+            "that takes images is sent it."
+        )
     if unmounts and site.running_this_profile:
         report.notes.append("Reload DSH's page if it is open.")
     return report
@@ -83,12 +91,8 @@ def _prepare(site: Site, name: str, dry_run: bool) -> None:
         remove_old_trial_homes(site.home)
 
 
-def _may_strand_conversations(site: Site, config: Config) -> bool:
-    """Whether this DSH needs the plugin for images in a history, and we cannot rule out that one holds an image."""
-    store_was_changed = dig(config.from_layers(_IMAGE_STORE), "dshHome") or config.is_disabled(_IMAGE_STORE)
-    has_images = any(path.is_file() for path in site.home.root.glob("attachments/**/*"))
-    if not (has_images or store_was_changed):
-        return False
+def _needs_plugin_for_images(site: Site) -> bool:
+    """Whether this DSH fails a text-only model's turn when the history holds an image."""
     try:
         hosts = [site.host]
     except NoHost:
@@ -96,6 +100,22 @@ def _may_strand_conversations(site: Site, config: Config) -> bool:
     except Refusal:  # several copies could serve the home
         hosts = site.patched_hosts()
     return not all(map(patches.makes_placeholders, hosts))
+
+
+def _may_hold_images(config: Config) -> bool:
+    """False only if every conversation's log was read. It knows only the logs of the releases that need the plugin."""
+    if config.from_layers(_LOGS_ROW) or config.is_disabled(_LOGS_ROW):  # the user keeps them elsewhere
+        return True
+    logs = (config.home.root / "sessions").rglob("*.jsonl*")
+    with suppress(OSError, ValueError):
+        return any(_IMAGE_BLOCK in line for log in logs for line in conversations.lines(log))
+    return True
+
+
+def _sends_to_this_machine(site: Site, config: Config) -> bool:
+    with suppress(Refusal):  # damaged choices do not stop an uninstall
+        return on_this_machine(str(dig(config.routes, site.choices().provider, "baseURL")))
+    return False
 
 
 def _unloads_plugin(site: Site) -> bool:

@@ -91,6 +91,8 @@ def test_with_one_home_installed_and_another_running_nothing_is_done_until_one_i
     oldest.home, oldest.env["DSH_HOME"] = other, str(other.root)
     oldest.install()
     oldest.boot()
+    shot = write(oldest.workspace / "shot.png", picture())  # a look at a file leaves no image in the conversation
+    assert oldest.chat(DEEPSEEK_ROUTE).call(image_path=shot.name) == VISION_ANSWER
     del oldest.env["DSH_HOME"]
     assert f"--pid {oldest.dsh.process.pid}`" in oldest.run("--restart", code=1)
     for_running, for_installed = re.findall("`(.+)`", oldest.run("uninstall", code=1))

@@ -21,6 +21,7 @@ from dsh_patcher.site import Site
 from tests.machine import write
 
 PID = str(os.getpid())
+HOLDS_IMAGE = '{"data":{"content":[{"type":"image","attachment":{}}]}}'
 
 
 @pytest.fixture
@@ -185,12 +186,14 @@ def test_uninstall_leaves_what_a_profile_with_no_stored_choice_uses(desk):
 @pytest.mark.parametrize(
     ("file", "content"),
     [
-        ("attachments/v1/objects/ab/abcd", "pixels"),
-        ("cordis.patch.yml", "- {id: attachment-local, config: {dshHome: /a}}"),
+        ("sessions/work/b/session.jsonl", HOLDS_IMAGE),
+        ("sessions/work/b/session.jsonl.zstd", "damaged"),
+        ("cordis.patch.yml", "- {id: session-persistence-jsonl, config: {root: /elsewhere}}"),
     ],
 )
 def test_an_old_dsh_keeps_the_plugin_while_a_conversation_may_hold_an_image(desk, file, content):
     desk.downgrade().run("install")
+    write(desk.home.root / "sessions/work/a/session.jsonl", json.dumps({"type": "text", "text": HOLDS_IMAGE}))
     assert "conversation" not in desk.run("uninstall").replace(str(desk.folder), "")
     desk.run("install")
     desk.run("install", "headless")
@@ -202,8 +205,10 @@ def test_an_old_dsh_keeps_the_plugin_while_a_conversation_may_hold_an_image(desk
     assert "run `dsh-patcher install " in said and "pick a vision model" not in said and not desk.home.choices.exists()
 
 
-def test_a_later_dsh_needs_no_plugin_for_the_images_that_it_holds(desk):
-    desk.run("install")
+@pytest.mark.parametrize(("provider", "is_local"), [("ollama", True), ("bailian", False)])
+def test_a_later_dsh_needs_no_plugin_for_its_images_but_no_longer_keeps_them_local(desk, provider, is_local):
+    desk.run("install", "--provider", provider)
+    write(desk.home.root / "sessions/work/a/session.jsonl", HOLDS_IMAGE)
     write(desk.home.root / "attachments/v1/objects/ab/abcd", "pixels")
-    desk.run("uninstall")
+    assert ("Nothing keeps images on this machine" in desk.run("uninstall")) == is_local
     assert not desk.home.ours.exists()
