@@ -226,7 +226,9 @@ def test_a_trial_boots_only_dshs_own_bundles_and_rows(desk, server, tried):
     )
     *entries, reporter = json.loads(booting.files[booting.home / "cordis.patch.yml"])
     assert "my-" not in json.dumps(entries) and entries[0]["config"] == {"host": "127.0.0.1", "port": 0}
-    assert reporter["insert"][0]["config"]["plugins"] == {"mine": "my-plugin"}  # to be parsed, and not run
+    assert [each["name"] for each in reporter["insert"][0]["config"]["plugins"]] == [
+        "my-plugin"
+    ]  # to be parsed, and not run
 
 
 def test_an_app_with_no_page_is_not_booted_since_that_would_run_its_task(tried):

@@ -247,25 +247,38 @@ def test_a_lock_whose_holder_is_about_to_write_its_pid_is_not_dead(tmp_path, mon
     assert not locks.is_dead(lock)
 
 
-def test_a_run_plans_and_writes_while_no_other_can_for_that_home(tmp_path, monkeypatch):
-    try_lock = "import fcntl, sys; fcntl.lockf(open(sys.argv[1], 'a'), fcntl.LOCK_EX | fcntl.LOCK_NB)"
-    was_free = []
+# For each home that it is given, it says whether it could take the lock at once.
+ANOTHER_RUN = """
+import sys, pathlib, fasteners
+fasteners.InterProcessLock.__enter__ = lambda lock: print(lock.acquire(blocking=False), flush=True)
+fasteners.InterProcessLock.__exit__ = lambda lock, *_: lock.acquired and lock.release()
+from dsh_patcher.files.locks import exclusive
+for home in sys.stdin:
+    with exclusive(pathlib.Path(home.strip())):
+        pass
+"""
 
-    def try_from_another_process(*_):
-        (lock,) = tmp_path.glob("*.lock")
-        was_free.append(subprocess.run([sys.executable, "-S", "-c", try_lock, lock]).returncode == 0)
+
+def test_a_run_plans_and_writes_while_no_other_can_for_that_home(tmp_path, monkeypatch):
+    def note_if_free(name="home"):
+        print(tmp_path / name, file=other.stdin, flush=True)
+        was_free.append(other.stdout.readline() == "True\n")
 
     def make_plan():
-        try_from_another_process()
+        note_if_free()
+        note_if_free("another home")
         plan = Plan()
         plan.write(tmp_path / "home/file", b"new")
         return plan
 
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    before_each_rename(monkeypatch, try_from_another_process)
-    carry_out(Home(tmp_path / "home"), make_plan)
-    try_from_another_process()
-    assert was_free == [False, False, True]
+    before_each_rename(monkeypatch, lambda *_: note_if_free())
+    was_free, pipes = [], {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", ANOTHER_RUN], **pipes) as other:
+        carry_out(Home(tmp_path / "home"), make_plan)
+        note_if_free()
+    assert was_free == [False, True, False, True]
 
 
 def test_a_file_that_keeps_changing_ends_in_an_error(tmp_path):

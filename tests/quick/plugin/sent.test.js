@@ -8,6 +8,7 @@ import { test } from 'node:test'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { lastFailure } from '../../../vision/lib/host/last-look.js'
 import { cleanOldOriginals } from '../../../vision/lib/images/originals.js'
+import { request as sendRequest } from '../../../vision/lib/model/request.js'
 import { testLook } from '../../../vision/lib/model/test-look.js'
 import { ANSWER, filesIn, KEY, Mounted, picture, put, said, sharp } from './mounted.js'
 
@@ -82,14 +83,24 @@ for (const format of ['png', 'jpeg', 'webp']) {
   })
 }
 
-test('a photo that was stored before the plugin came is sent and copied without its metadata', async (t) => {
+test('metadata that DSH itself has stored is in no request and in no copy that is kept', async (t) => {
+  const dsh = new Mounted(t, { beforeLoad: (ctx) => (ctx.attachments.readImageRequest = () => {}) }) // a later store
+  const plain = Buffer.concat([await png(), Buffer.from(PLACE)]) // which fits, and so is not encoded again
+  for (const stored of [await photo('png'), plain]) {
+    await dsh.paste(stored)
+    await dsh.call({ image_path: 'latest' })
+    await dsh.call({ image_path: 'latest', as_file: true })
+  }
+  const copies = filesIn(join(dsh.home, 'dsh-patcher/files')).map((path) => readFileSync(path))
+  const hasPlace = [...dsh.requests.flatMap(({ images }) => images), ...copies].map((image) => image.includes(PLACE))
+  assert.deepEqual(hasPlace, [false, false, false, false])
+})
+
+test("an image's name is taken off, whoever stored the image", async (t) => {
   const dsh = new Mounted(t)
-  const { attachmentId } = await dsh.paste(png())
-  dsh.ctx.attachments.stored.set(attachmentId, await photo('png'))
-  await dsh.call({ image_path: 'latest' })
-  await dsh.call({ image_path: 'latest', as_file: true })
-  const [copy] = filesIn(join(dsh.home, 'dsh-patcher/files'))
-  assert.ok(!dsh.requests[0].images[0].includes(PLACE) && !readFileSync(copy).includes(PLACE))
+  const look = { route: { provider: 'chosen', id: 'sees' }, images: [[await dsh.paste(png(), 'payslip.png')]] }
+  await sendRequest(dsh.ctx, { ...look, prompt: 'What?' }, {})
+  assert.deepEqual([dsh.recipients, dsh.requests[0].text.includes('payslip')], [['chosen/sees'], false])
 })
 
 test('a failed request is sent again to the same model, and never to another', async (t) => {
