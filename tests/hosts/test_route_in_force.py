@@ -92,7 +92,7 @@ def test_a_users_own_route_reaches_each_profile_after_an_upgrade(oldest, newest)
     wait_for(lambda: TEXT_ROUTE[1] in home.profile_patch.read_text(), 20, "the import")
     write(headless, "[]\n")  # as if web had started before the install
     assert is_carried()
-    newest.run("status", "headless")
+    assert newest.states("status", "headless")["route"] == "mine/vision"
     newest.vision = oldest.vision
     assert newest.paste_reaches_vision() and KEY not in home.record.read_text()
 
