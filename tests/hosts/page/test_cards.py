@@ -1,5 +1,7 @@
 """The card of a call, and the Evidence view."""
 
+# ruff: noqa: RUF001  (the page writes a size with a multiplication sign)
+
 import io
 import json
 import re
@@ -12,6 +14,7 @@ from playwright.sync_api import expect
 from dsh_patcher.rehearsal.scripted import Reply
 from dsh_patcher.rehearsal.stage import VISION_ANSWER, Chat, follow_pointer, picture
 from dsh_patcher.waiting import wait_for
+from tests.hosts.page.designs import article
 from tests.hosts.page.tab import boot, calling, loaded_size, open_tab, post, section, shown, thumbnails, unfold
 from tests.machine import KEY, oldest_and_newest, write
 
@@ -80,7 +83,9 @@ def test_a_stopped_call_says_what_was_asked_of_which_model(tab, dsh, may_answer)
 
 def test_an_answer_is_shown_and_copied_exactly_and_fetches_nothing(tab, dsh):
     bait = f"{dsh.vision.url}/bait.png"
-    readings = "30*40*50 cm, 9~18 or 9~~18, /app/__init__.py, $5 and $7\n7. a\n3. b\n5. c\n\n    indented  twice"
+    readings = (
+        "    return 1\n30*40*50 cm, 9~18 or 9~~18, /app/__init__.py, $5 and $7\n7. a\n3. b\n5. c\n\n    indented  twice"
+    )
     answer = f"{readings}\n![a]({bait}) {HTML}"
     dsh.vision.script = lambda _: Reply(answer)
     card = tab.turn(follow_pointer, png=picture())
@@ -122,18 +127,99 @@ def test_each_structured_answer_stands_under_its_question_beside_the_files_as_th
     expect(enlarge).to_be_focused()
 
 
-@pytest.mark.one_host
-def test_a_region_shows_its_crop_and_a_file_that_cannot_be_read_is_named(tab, dsh):
-    write(dsh.workspace / "red.png", picture(colour="red"))
-    card = unfold(tab.turn(calling(image_path="red.png", region=[0, 0, 100, 50])))
-    expect(card).to_contain_text("Region [0, 0, 100, 50]")
-    crop = Image.open(io.BytesIO(shown(card, 1)[0])).convert("RGB")
-    assert crop.width == 2 * crop.height and crop.getpixel((0, 0)) == pytest.approx((255, 0, 0), abs=4)
+def marked(card):
+    """Where each map of a card has its mark: the centre, as a share of the map's width and height."""
+    places = []
+    for each in card.locator(".dpv-map").all():
+        whole, mark = each.bounding_box(), each.locator("rect").bounding_box()
+        axes = (("x", "width"), ("y", "height"))
+        places.append(tuple((mark[at] + mark[size] / 2 - whole[at]) / whole[size] for at, size in axes))
+    return places
 
-    card = unfold(tab.turn(calling(image_path="red.png", compare_with=["shots/gone.png"])))
-    expect(section(card, "Asked about")).to_have_text("red.png shots/gone.png")
+
+def pictures_in(card, count):
+    return [Image.open(io.BytesIO(image)).convert("RGB") for image in shown(card, count)]
+
+
+@pytest.mark.one_host
+@pytest.mark.parametrize("measure", [False, True], ids=["zoom", "measure"])
+def test_a_region_shows_the_crops_that_were_used_and_where_each_was_cut(tab, dsh, measure):
+    write(dsh.workspace / "design.png", article((800, 600), scale=2, banner=(690, 400, 790, 450)))
+    write(dsh.workspace / "built.png", article((800, 600), 200, 20, banner=(690, 420, 790, 470)))
+    step = calling(image_path="design.png", compare_with=["built.png"], region=[1400, 820, 160, 60], measure=measure)
+    card = unfold(tab.turn(step))
+    crops = card.locator(".dpv-images")
+    expect(crops.get_by_text("Region [")).to_have_text(
+        ["Region [1400, 820, 160, 60] of 1600×1200", "Region [700, 430, 80, 30] of 800×600"]
+    )
+    for crop in pictures_in(crops, 2):
+        assert crop.width / crop.height == pytest.approx(160 / 60, abs=0.2)
+        assert crop.getpixel((0, 0)) == crop.getpixel((crop.width - 1, 20)) == (255, 0, 0)
+    assert measure or shown(crops, 2) == dsh.vision.requests[-1].images
+    assert marked(crops) == [pytest.approx((740 / 800, y / 600), abs=0.01) for y in (425, 445)]
+    expect(crops.locator(".dpv-map image[href^='data:image/']")).to_have_count(2)
+
+
+@pytest.mark.one_host
+def test_a_failed_call_shows_what_was_asked_and_why_it_failed_under_names_of_a_bounded_length(tab, dsh):
+    write(dsh.workspace / "red.png", picture(colour="red"))
+    for measure, model in ((False, "bailian/qwen3.8-max"), (True, "no model was called")):
+        card = unfold(tab.turn(calling(image_path="red.png", region=[900, 0, 100, 50], measure=measure)))
+        expect(section(card, "Failed")).to_contain_text(
+            re.compile(r"a region outside the image.*red.png · Region \[900, 0, 100, 50\] of 480×240")
+        )
+        expect(card).to_contain_text(model)
+        assert pictures_in(card, 1)[0].getpixel((0, 0)) == pytest.approx((255, 0, 0), abs=4)
+
+    names = ["shots/gone.png", f"data:image/png;base64,{'A' * 50_000}", f"{dsh.vision.url}/a.png?token=s3cret"]
+    card = unfold(tab.turn(calling(image_path="red.png", compare_with=names)))
+    expect(section(card, "Asked about")).to_have_text(f"red.png shots/gone.png data URL {dsh.vision.url}/a.png")
     expect(section(card, "Failed")).to_contain_text(re.compile("Check its path.*shots/gone.png"))
     expect(card).to_contain_text("no model was called")
+    card = unfold(tab.turn(calling(image_path="iVBORw0KGgo" * 5000)))
+    expect(section(card, "Failed")).to_contain_text("iVBORw0KGgo")
+    assert len(card.inner_text()) < 1500
+
+
+def test_a_long_paste_is_measured_and_zoomed_in_the_pixels_that_it_was_pasted_at(tab, dsh):
+    write(dsh.workspace / "built.png", article((1280, 5993), 2091, 24))
+    step = calling(compare_with=["built.png"], measure=True)
+    card = unfold(tab.turn(step, png=article((1280, 5993))))
+    expect(card).to_contain_text("A is 1280×5993 and B is 1280×5993. Lengths are in A's pixels.")
+    shift = card.get_by_role("listitem")
+    expect(shift.locator(".dpv-sentence")).to_have_text("In B, the content that starts here is 24 px lower.")
+    tops = [int(caption.split()[-1]) for caption in shift.locator("figcaption").all_inner_texts()]
+    assert tops == pytest.approx([2091, 2115], abs=4) and tops[1] - tops[0] == 24
+    assert marked(shift)[0][1] == pytest.approx(2100 / 5993, abs=0.01)
+
+    # The close-ups are cut at one place, so the line that moved lies lower in B, where its old place is outlined too.
+    before, after = pictures_in(shift, 2)
+    move = 24 * before.width // int(shift.locator(".dpv-marks").first.get_attribute("viewBox").split()[2])
+    line = before.crop((0, move, before.width, 2 * move))
+    assert before.size == after.size and line.convert("L").getextrema()[0] < 128
+    assert after.crop((0, 2 * move, after.width, 3 * move)).tobytes() == line.tobytes()
+    in_a, in_b, was = (mark.bounding_box()["y"] for mark in shift.locator(".dpv-marks rect").all())
+    assert was == pytest.approx(in_a, abs=1) and in_b - was > 10
+
+    width, height = map(int, re.search(r"\((\d+)x(\d+)\)\. You cannot", dsh.text.requests[-1].text).groups())
+    assert width < 1280
+    card = unfold(tab.turn(calling(region=[0, height // 2, width, height // 10])))
+    region = re.search(r"Region \[(.*)\] of 1280×5993", text_with(card, "Region ["))[1]
+    assert json.loads(f"[{region}]") == pytest.approx([0, 2996, 1280, 599], abs=3)
+
+
+@pytest.mark.one_host
+def test_across_scales_a_card_gives_both_sizes_the_factor_and_the_length_in_each(tab, dsh):
+    write(dsh.workspace / "design.png", article((800, 600), scale=2))
+    write(dsh.workspace / "built.png", article((800, 600), 287, 12))
+    card = unfold(tab.turn(calling(image_path="design.png", compare_with=["built.png"], measure=True)))
+    expect(card).to_contain_text("A is 1600×1200 and B is 800×600. A is drawn at 2 times the scale of B.")
+    shift = card.get_by_role("listitem").filter(has_text="lower")
+    expect(shift).to_contain_text("is 24 px lower (12 px at B's scale).")
+    tops = [int(caption.split()[-1]) for caption in shift.locator("figcaption").all_inner_texts()]
+    assert tops == pytest.approx([2 * 287, 287 + 12], abs=8)
+    with tab.in_chinese_and_dark():
+        assert "A 的倍率是 B 的 2 倍" in text_with(card, "下移 24 像素（按 B 的倍率为 12 像素）")
 
 
 def long_page(path, *colours):
@@ -162,9 +248,8 @@ def test_each_difference_of_a_long_page_has_its_words_swatches_close_ups_and_pla
         numbers = [int(text.split()[-1]) for text in item.locator("figcaption b").all_inner_texts()]
         assert shown(item, 2) == [sent[number - 1] for number in numbers]  # so "Image 3" in the answer can be found
         assert all(image.bounding_box()["width"] >= 100 for image in thumbnails(item).all())
-        whole, mark = item.locator(".dpv-map").bounding_box(), item.locator(".dpv-map rect").bounding_box()
-        assert whole["width"] >= 60
-        assert (mark["y"] - whole["y"]) / whole["height"] == pytest.approx(top / 6000, abs=0.03)
+        assert item.locator(".dpv-map").bounding_box()["width"] >= 60
+        assert marked(item)[0][1] == pytest.approx(top / 6000, abs=0.03)
 
     dsh.vision.script = lambda _: Reply("No.", status=401)
     card = unfold(tab.turn(step))

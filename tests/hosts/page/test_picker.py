@@ -2,6 +2,7 @@
 
 import json
 import re
+import threading
 
 import httpx
 import pytest
@@ -17,6 +18,7 @@ INSTALLED = {"provider": "bailian", "model": "qwen3.8-max"}
 OTHER = {"provider": "other", "model": "eyes-042"}
 IMAGE_INPUT = {"input": ["text", "image"]}
 LONG_IDS = [f"accounts/acme-research/models/qwen3-vl-235b-a22b-{kind}" for kind in ("instruct", "thinking")]
+EVERY_NUMBER = " ".join(map(str, range(1000, 10_000)))  # which passes any test
 # Whether the last character of an element's text lies inside the box that clips it.
 END_IS_VISIBLE = """(element) => {
   const text = document.createTreeWalker(element, NodeFilter.SHOW_TEXT).nextNode(), range = new Range()
@@ -182,12 +184,71 @@ def test_the_test_button_shows_the_reading_or_the_cause_and_a_refused_key_stays_
     expect(tab.page.locator(".dpv-button")).to_have_attribute("title", re.compile("refused the API key"))
 
     number = outcome(lambda _: Reply("A cat"))["number"]
-    expect(tab.menu.get_by_role("status")).to_have_text(f"It was shown {number}, but answered: A cat")
+    expect(tab.menu.get_by_role("status")).to_have_text(
+        [f"It was shown {number}, but answered: A cat", re.compile("misread the test picture. Check that it takes")]
+    )
     assert len(dsh.vision.requests[-1].images) == 1
-    number = outcome(lambda _: Reply(" ".join(map(str, range(1000, 10_000)))))["number"]
+    number = outcome(lambda _: Reply(EVERY_NUMBER))["number"]
     expect(tab.menu.get_by_role("status")).to_contain_text(f"It works: it read {number}")
     tab.page.keyboard.press("Escape")
     expect(tab.picker).to_have_accessible_name("Vision model: bailian / qwen3.8-max")
+
+
+@pytest.mark.one_host
+def test_a_message_is_shown_for_as_long_as_the_state_that_it_is_about(tab, dsh):
+    def change(**choices):
+        """As `install` does, in a terminal beside the open menu."""
+        write(dsh.home.choices, json.dumps(stored(dsh) | {"named": True} | choices))
+        tab.menu.get_by_role("combobox").click()
+
+    def press_test():
+        with tab.page.expect_response(re.compile("/test$")):
+            test.click()
+
+    may_answer, asked = threading.Event(), len(dsh.vision.requests)
+    dsh.vision.script = lambda _: may_answer.wait(60) and Reply(EVERY_NUMBER)
+    test, messages = tab.menu.get_by_role("button", name="Test"), tab.menu.get_by_role("status")
+    tab.picker.click()
+    test.click()
+    tab.page.keyboard.press("Escape")  # a test goes on, and ends, with the menu closed
+    tab.picker.click()
+    expect(messages).to_contain_text(["Showing it a picture"])
+    test.click()  # which sends no second request
+    tab.page.keyboard.press("Escape")
+    with tab.page.expect_response(re.compile("/test$")):
+        may_answer.set()
+    tab.picker.click()
+    expect(messages).to_contain_text(["It works"])
+    assert len(dsh.vision.requests) == asked + 1
+    change(**OTHER)
+    expect(tab.menu).to_contain_text("Images go toOther Cloud / eyes-042")
+    expect(messages).to_have_count(0)
+
+    may_answer.clear()  # the choice changes during a test
+    test.click()
+    wait_for(lambda: len(dsh.vision.requests) == asked + 2, 20, "the test's request")
+    change(model="eyes-001")
+    expect(tab.menu).to_contain_text("Images go toOther Cloud / eyes-001")
+    with tab.page.expect_response(re.compile("/test$")):
+        may_answer.set()
+    with tab.page.expect_response(re.compile("/chosen$")):
+        tab.menu.get_by_role("combobox").click()
+    expect(messages).to_have_count(0)
+
+    press_test()  # a look fails after the test
+    expect(messages).to_contain_text(["It works"])
+    dsh.vision.script = lambda _: Reply("No.", status=401)
+    write(dsh.workspace / "a.png", picture())
+    dsh.chat(DEEPSEEK_ROUTE).call(image_path="a.png")
+    tab.menu.get_by_role("combobox").click()
+    expect(messages).to_contain_text(["refused the API key"])
+    expect(tab.menu).not_to_contain_text("It works")
+
+    change(provider="deleted", model="m")
+    expect(tab.menu).to_contain_text("Images go todeleted / m")
+    press_test()
+    expect(messages).to_have_text([re.compile("^DSH no longer has this provider")])
+    tab.page.keyboard.press("Escape")
 
 
 def test_a_chat_model_that_sees_is_named_as_the_one_that_gets_the_images(tab, dsh):
@@ -196,6 +257,7 @@ def test_a_chat_model_that_sees_is_named_as_the_one_that_gets_the_images(tab, ds
     tab.picker.click()
     expect(tab.menu).to_contain_text("Images go toOther Cloud / eyes-007")
     tab.page.keyboard.press("Escape")
+    assert post(dsh, "/chosen", {}).json()["result"]["value"]["seeingChat"]["model"] == "eyes-007"  # as Settings asks
     tab.choose_chat_model("V4-Pro")
     expect(tab.picker).to_have_accessible_name("Vision model: bailian / qwen3.8-max")
 
@@ -253,6 +315,9 @@ def test_choices_that_cannot_be_read_are_kept_and_missing_ones_are_made(tab, dsh
     tab.choose(tab.picker, OTHER["model"])
     expect(tab.menu).to_contain_text(f"delete it and choose again:{dsh.home.choices}")
     dsh.home.choices.unlink()
+    tab.menu.get_by_role("combobox").click()
+    expect(tab.menu).not_to_contain_text("cannot be read")
+    expect(tab.menu).to_contain_text("No vision model is chosen yet. Choose one from the list.")
     tab.menu.get_by_role("option", name=OTHER["model"]).click()
     expect(tab.picker).to_have_accessible_name("Vision model: Other Cloud / eyes-042")
     assert stored(dsh) == {"format": 1, **OTHER, "named": True}
