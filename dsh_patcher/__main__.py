@@ -1,12 +1,17 @@
+import gc
 import io
 import os
 import sys
 from contextlib import suppress
 
-from dsh_patcher.cli import main
-
 
 def run() -> None:
+    # Imports make many objects and little garbage, so the collector is kept from searching them, now and later.
+    gc.disable()
+    from dsh_patcher.cli import main
+
+    gc.freeze()
+    gc.enable()
     # Windows gives a pipe the local code page, while DSH's agent reads UTF-8. A console is not affected.
     encoding = "utf-8" if sys.platform == "win32" else None
     for stream in (sys.stdout, sys.stderr):

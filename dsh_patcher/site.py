@@ -78,7 +78,7 @@ class Site:
         """The installs in the usual home that the user may have meant, in place of the running DSH that was taken."""
         if not self.taken_from:
             return []
-        usual = Home.current()
+        usual = self._usual
         installed = installs.with_plugin(usual)
         if usual in installed:
             return [usual]
@@ -107,6 +107,10 @@ class Site:
             line = f"Using {owner}: the profile {self.home.profile} in {self.home.root}."
             report.notes.insert(0, hide_user_folder(line))
         return report
+
+    @cached_property
+    def _usual(self) -> Home:
+        return Home.current()
 
     @cached_property
     def _everywhere(self) -> list[Server]:
@@ -148,7 +152,7 @@ class Site:
     def command(self, name: str, *options: str) -> str:
         """A command to advise, in backticks, with the home, profile and --host that it needs."""
         words, setting = ["dsh-patcher", name], ""
-        if self.taken_from and self.home.root != Home.current().root:
+        if self.taken_from and self.home.root != self._usual.root:
             # A named profile would be looked for in the usual home. With no name, this DSH is taken again.
             if self.rivals or self.taken_from.profile != self.home.profile:
                 words, setting = [*words, self.home.profile], _home_setting(self.home.root)
@@ -162,7 +166,7 @@ class Site:
         """The command that restarts this process, or this profile's only one, in backticks."""
         if pid is None and len(self.running_this_profile) == 1:
             pid = self.running_this_profile[0].pid
-        is_the_usual_one = len(self.running) <= 1 and self.home == Home.current()
+        is_the_usual_one = len(self.running) <= 1 and self.home == self._usual
         return "`dsh-patcher --restart`" if is_the_usual_one or pid is None else f"`dsh-patcher --restart --pid {pid}`"
 
     def choices(self) -> Choices:

@@ -5,6 +5,7 @@ import os
 import shutil
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
 
@@ -28,7 +29,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
 
 def resolve_package(name: str, start: Path) -> Path | None:
     """Node's own look-up: the nearest node_modules, with links followed."""
-    for folder in (start, *start.parents):
+    for folder in chain([start], start.parents):
         if os.access(f"{folder}/node_modules/{name}/package.json", os.F_OK):
             return (folder / "node_modules" / name).resolve()
     return None

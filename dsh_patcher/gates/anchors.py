@@ -4,16 +4,18 @@ import re
 import zlib
 from collections.abc import Iterable
 from functools import cache
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ast_grep_py import SgNode, SgRoot
 from ruamel.yaml import YAML
 
 from dsh_patcher import DATA
 
+if TYPE_CHECKING:
+    from ast_grep_py import SgNode
+
 # Stored format: /*dsh-patcher[ANCHOR CHECK*/TEXT/*]dsh-patcher*/. Every later release must strip it.
 _INSERTION = re.compile(r"/\*dsh-patcher\[([\w-]+) (\w+)\*/((?:(?!/\*dsh-patcher\[).)*?)/\*\]dsh-patcher\*/", re.S)
-_MARKER = re.compile(r"/\*dsh-patcher\[|/\*\]dsh-patcher\*/")
+_MARKERS = ("/*dsh-patcher[", "/*]dsh-patcher*/")
 _YAML = YAML(typ="safe")
 # Files are patched in this order, so that adapters can swap an image for text before any image is let in.
 ROLES = ("adapter", "required", "optional", "admission")
@@ -59,7 +61,7 @@ class Anchor(NamedTuple):
         if len(matches) != 1:
             raise NotRecognised(f"{len(matches)} places have its shape" if matches else "nothing has its shape")
 
-        def node(name: str) -> SgNode:
+        def node(name: str) -> "SgNode":
             return matches[0] if name == "MATCH" else matches[0][name]
 
         found = []
@@ -71,7 +73,7 @@ class Anchor(NamedTuple):
 
     def is_in(self, code: str) -> bool:
         """Whether the code has all of this anchor's insertions, unaltered."""
-        ours = [(checksum, text) for name, checksum, text in _INSERTION.findall(code) if name == self.name]
+        ours = [(checksum, text) for name, checksum, text in _insertions_in(code) if name == self.name]
         return len(ours) == len(self.insert) and all(checksum == self.checksum(text) for checksum, text in ours)
 
 
@@ -90,13 +92,15 @@ def load_proof(name: str) -> Proof:
     return Proof(**_load("shared/proofs.yaml")[name])
 
 
-def find(rule: dict[str, Any], code: str, suffix: str) -> list[SgNode]:
+def find(rule: dict[str, Any], code: str, suffix: str) -> list["SgNode"]:
     config: Any = {"rule": rule, "utils": _load("shared/shapes.yaml")}
     return _tree(code, suffix).find_all(config)
 
 
 @cache
-def _tree(code: str, suffix: str) -> SgNode:
+def _tree(code: str, suffix: str) -> "SgNode":
+    from ast_grep_py import SgRoot  # a rerun may have nothing to parse
+
     return SgRoot(code, "typescript" if suffix == ".ts" else "javascript").root()
 
 
@@ -110,13 +114,19 @@ def insert(code: str, insertions: Iterable[tuple[int, str]]) -> str:
     return code
 
 
+@cache
+def _insertions_in(code: str) -> list[tuple[str, str, str]]:
+    """Each one's anchor, checksum and text."""
+    return _INSERTION.findall(code)
+
+
 def marked_anchors(code: str) -> set[str]:
-    return {name for name, _, _ in _INSERTION.findall(code)}
+    return {name for name, _, _ in _insertions_in(code)}
 
 
 def strip(code: str) -> str:
     """The code without our insertions, whichever anchor made them."""
     stock = _INSERTION.sub("", code)
-    if _MARKER.search(stock):
+    if any(marker in stock for marker in _MARKERS):
         raise NotRecognised("one of our markers has lost its partner")
     return stock

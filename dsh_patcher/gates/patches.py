@@ -71,14 +71,15 @@ def survey(host: Host) -> Survey:
         found.obstacles.append(f"{what} cannot be edited")
         return found
     files = gate_files(host)
-    _refuse_other_patcher(host, list(files))
+    on_disk = {path: _read(path) for path in files}
+    _refuse_other_patcher(host, on_disk)
     with SyntaxChecker(host.node) as checker:
         for path, its_anchors in files.items():
             in_this_release = [anchor for anchor in its_anchors if host.has(anchor.only_with or anchor.package)]
-            _survey_file(found, path, in_this_release, checker)
+            _survey_file(found, path, on_disk[path], in_this_release, checker)
         _note_absent_gates(found)
         if not found.obstacles:
-            for path in checker.invalid({path: code for path, code in found.wanted.items() if code != _read(path)}):
+            for path in checker.invalid({path: code for path, code in found.wanted.items() if code != on_disk[path]}):
                 found.obstacles.append(f"{_name(host, files[path][0])}: {path} would not parse once patched")
     return found
 
@@ -95,8 +96,7 @@ def _note_absent_gates(found: Survey) -> None:
         found.obstacles.append(f"DSH {host} has no package for either anchor, {' or '.join(names)}")
 
 
-def _survey_file(found: Survey, path: Path, its_anchors: list[Anchor], checker: SyntaxChecker) -> None:
-    code = _read(path)
+def _survey_file(found: Survey, path: Path, code: str, its_anchors: list[Anchor], checker: SyntaxChecker) -> None:
     live = []
     for anchor in its_anchors:
         if anchor.retired_by and _proves(found.host, anchor.retired_by, path.suffix):
@@ -194,12 +194,11 @@ def _strip(path: Path, code: str) -> str:
         raise Refusal(f"{path}: {cause}. Reinstall DSH, or copy {path.name}{BACKUP} over it, then retry.") from None
 
 
-def _refuse_other_patcher(host: Host, paths: list[Path]) -> None:
+def _refuse_other_patcher(host: Host, gates: dict[Path, str]) -> None:
     """dsh-design-qa rewrites the same gates. If it has, say how to restore them."""
     steps = []
-    siblings = [path.with_name("serialize.ts") for path in paths if path.name == "adapter.ts"]
-    for path in filter(Path.is_file, paths + siblings):
-        code = _read(path)
+    siblings = [path.with_name("serialize.ts") for path in gates if path.name == "adapter.ts"]
+    for path, code in (gates | {path: _read(path) for path in siblings if path.is_file()}).items():
         if any(marker in code for marker in _OTHER_PATCHER):
             backup = next(filter(Path.exists, (Path(f"{path}{suffix}") for suffix in _OTHER_PATCHER.values())), None)
             move = shlex.join(["mv", str(backup), str(path)])
