@@ -16,10 +16,12 @@ from dsh_patcher.dsh.processes import servers
 from dsh_patcher.rehearsal.stage import DEEPSEEK_ROUTE, picture
 from dsh_patcher.restart.launch import stop
 from tests import releases
+from tests.benchmarks.targets import MOST
 from tests.config_forms import mine
 from tests.machine import Machine, write
 
 ROUNDS = 15
+IN_BOOTS = ("first install", "rerun", "restart downtime", "whole restart less its watch")
 WATCH_SECONDS = 3  # for which restart watches the new DSH, however fast the machine is
 
 
@@ -106,13 +108,12 @@ def rows():
     median = {name: statistics.median(each[name] for each in rounds) for name in rounds[0]}
     print(f"Medians of {ROUNDS} rounds. DSH {releases.OLDEST} boots in {median['boot']:.2f} s.")
     print(f"A restart takes {median['whole restart']:.2f} s in all.")
-    targets = {"first install": 0.25, "rerun": 0.12, "restart downtime": 1.10, "whole restart less its watch": 4.3}
     # Each is divided by the boot of its own round, since a shared machine's speed drifts from one to the next.
-    ratio = {name: statistics.median(each[name] / each["boot"] for each in rounds) for name in targets}
-    found = [(f"{name} ({median[name]:.2f} s) / boot", ratio[name], most) for name, most in targets.items()]
-    return [
-        *found,
-        ("peak memory of a first install, MB", max(each["memory"] for each in rounds), 100),
-        ("install with 200 routes / with 20", median["200 routes"] / median["20 routes"], 10),
-        ("a call after 200 turns / after 20", long / short, 10),
-    ]
+    ratio = {name: statistics.median(each[name] / each["boot"] for each in rounds) for name in IN_BOOTS}
+    others = {
+        "peak memory of a first install, MB": max(each["memory"] for each in rounds),
+        "install with 200 routes / with 20": median["200 routes"] / median["20 routes"],
+        "a call after 200 turns / after 20": long / short,
+    }
+    times = [(f"{name} ({median[name]:.2f} s) / boot", ratio[name], MOST[name]) for name in IN_BOOTS]
+    return times + [(name, figure, MOST[name]) for name, figure in others.items()]

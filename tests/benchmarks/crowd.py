@@ -12,6 +12,7 @@ from dsh_patcher.rehearsal.scripted import Reply
 from dsh_patcher.rehearsal.stage import TOOL, VISION_ANSWER, picture
 from dsh_patcher.waiting import wait_for
 from tests import releases
+from tests.benchmarks.targets import MOST
 from tests.machine import Machine, write
 
 
@@ -90,6 +91,9 @@ def rows():
                 machine.boot()
                 _, memory = crowd(machine, "limit.jpg", 6)
                 wait, _ = crowd(machine, "phone.jpg", 20)
-        found.append((f"DSH {version}, six 100-megapixel calls at once: peak memory, MB", memory, 1500))
-        found.append((f"DSH {version}, twenty 12-megapixel calls at once: slowest small call, s", wait, 3))
+        figures = {
+            "six 100-megapixel calls at once: peak memory, MB": memory,
+            "twenty 12-megapixel calls at once: slowest small call, s": wait,
+        }
+        found += [(f"DSH {version}, {row}", figure, MOST[row]) for row, figure in figures.items()]
     return found
