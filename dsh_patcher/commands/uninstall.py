@@ -9,6 +9,7 @@ from dsh_patcher.dsh import conversations
 from dsh_patcher.dsh.discovery import NoHost
 from dsh_patcher.dsh.home import PLUGIN
 from dsh_patcher.dsh.host import Host
+from dsh_patcher.dsh.processes import listening
 from dsh_patcher.dsh.sandbox import refuse_if_sandboxed
 from dsh_patcher.dsh.trial_homes import remove_old_trial_homes
 from dsh_patcher.files.transaction import Plan
@@ -72,12 +73,12 @@ def uninstall(site: Site, dry_run: bool, force: bool) -> Report:
     report.notes += _what_stays(site, is_loaded, may_strand)
     if unmounts and may_strand:
         report.notes.append(f"{_NEEDS_PLUGIN} To go on with one, run {site.command('install')} again, or upgrade DSH.")
-    if unmounts and was_local and any(home.root.glob("attachments/*")):
+    if unmounts and was_local and not is_loaded and any(home.root.glob("attachments/*")):
         report.notes.append(
             "Nothing keeps images on this machine now. If you go on with a conversation that holds one, a chat model "
             "that takes images is sent it."
         )
-    if unmounts and site.running_this_profile:
+    if unmounts and site.running_this_profile and not is_loaded:
         report.notes.append("Reload DSH's page if it is open.")
     return report
 
@@ -119,7 +120,9 @@ def _sends_to_this_machine(site: Site, config: Config) -> bool:
 
 
 def _unloads_plugin(site: Site) -> bool:
-    """DSH does that by itself, a moment after the row has gone."""
+    """A DSH that serves a page does that by itself, a moment after the row has gone. An editor's does not."""
+    if not all(listening(server.process) for server in site.running_this_profile):
+        return False
     with suppress(Refusal):
         return wait_for(lambda: not site.ask_running(), UNLOAD_SECONDS, "DSH to unload the plugin")
     return False

@@ -71,6 +71,7 @@ def test_doctor_tries_acp_itself_and_after_a_revert_acp_refuses_as_stock(newest)
     AcpChat(newest, seconds=60)
     assert "Next: start DSH again from the program that runs it" in newest.run("install", "acp")
     newest.run("status", "acp", code=1)
+    assert "has not unloaded" in newest.run("uninstall", "acp") and newest.home.choices.exists()
 
 
 def test_profiles_share_the_patches_until_the_last_is_uninstalled(machine):
