@@ -69,9 +69,6 @@ interface Comparison {
   approximate: boolean
   /** Causes that cover the page, then the rest by importance. */
   differences: Difference[]
-  /** Content found in both pictures, for `correspondingBox`. Too long to store with a call. */
-  landmarks: Place[]
-  likeness?: number
 }
 
 interface MainColour {
@@ -99,6 +96,8 @@ interface Plane extends Raster {
   /** The picture at its own scale, which is `factor` times as large. */
   own: Raster
   factor: number
+  /** It went through JPEG or the like. */
+  isLossy: boolean
 }
 
 /** Something that can be recognised elsewhere: a phrase, an icon, a corner or a piece of a photo. */
@@ -117,6 +116,9 @@ interface Match extends Mark {
   cost: number
 }
 
+/** How badly a mark fits at an offset. */
+type Cost = (offset: Offset) => number
+
 interface Alignment {
   first: Plane
   second: Plane
@@ -126,37 +128,39 @@ interface Alignment {
   ends: Match[]
 }
 
-/** How far the pictures differ where nothing changed. */
-interface Noise {
-  /** Lossless, at one scale and from one renderer, so that pixels can be compared as they are. */
-  isExact: boolean
-  isLossy: boolean
-  /** At two scales or from two renderers, so that text is smoothed and hinted differently. */
-  isRedrawn: boolean
-  /** Words lie where their neighbours say, as when one browser laid both out. An edge that is a pixel off then counts. */
-  isOneLayout: boolean
-  /** The colour of a stroke can be read: only a larger picture is lossy. */
-  showsStrokes: boolean
+/** How closely a pair is compared. lib/measure/tolerances.js has the values. */
+interface Way {
+  name: 'exact' | 'compressed' | 'redrawn'
   /** Levels of 255 by which flat colour may differ. */
   floor: number
+  /** Over how many pixels an edge is spread. */
+  edgePx: number
+  /** By how many a stroke may lie higher or lower, as hinting puts it. */
+  liftPx: number
+  /** By how many a word may lie further left or right. With 0, an edge that is a pixel off counts. */
+  strayPx: number
 }
 
-/** What is compared, and how exactly. */
-interface View extends Alignment, Noise {
-  /** Set for a second scan, which allows no move. */
-  isInPlace?: boolean
+/** What is compared, and in which way. */
+interface View extends Alignment {
+  way: Way
   /** Takes a pixel's index in each plane, and leaves it out of a comparison. */
   skips?(at: number, other: number): boolean
 }
 
-/** A small box of the first plane that differs from the second. */
-interface Tile {
+/** A box of the first plane, and where to look for it in the second. */
+interface Placed {
   box: Box
   offset: Offset
+  /** The mark that it is part of. */
+  match?: Match
+}
+
+/** A small box that differs. */
+interface Tile extends Placed {
   /** The picture whose content was not found in the other. */
   side: number
   isFlat?: boolean
-  match?: Match
   /** Of its word's strokes, if those alone changed. */
   colours?: number[]
 }
@@ -168,3 +172,14 @@ interface Region extends Omit<Difference, 'otherBox' | 'colours'> {
   weight: number
   hasText: boolean
 }
+
+type Finding = Pick<Region, 'kind' | 'colours'>
+
+/** A pixel's index in the first plane and in the second, and its colour in each. */
+type Pair = { at: number; other: number; a: number; b: number }
+
+/** Matches that moved together. */
+type MovedBlock = { offset: Offset; members: Match[]; box: Box }
+
+/** A box with its margins, as columns (axis 0) or rows. */
+type Strip = { plane: Plane; box: Box; axis: number }

@@ -167,7 +167,7 @@ test('two cards that changed places each moved by the distance between them', ()
 test('a step that repeats down a list claims its length for the first row alone', () => {
   const taller = page().map(([x, y, ...rest]) => [x, y + 4 * Math.floor((y - 20) / 30), ...rest])
   const [line, ...others] = linesOf(picture(300, 500, page()), picture(300, 500, taller))
-  assert.match(line, /from here to x=\d+, y=6\d is 4 px lower, and content moves 4 px lower again at /)
+  assert.match(line, /from here to x=\d+, y=6\d is 4 px lower, and the same step \(4 px lower\) occurs again at /)
   assert.deepEqual(others, [])
 })
 
@@ -290,4 +290,17 @@ test('a recoloured box keeps its colours when the content just below it has move
     const lines = said(drawnWith(BLUE, 0), drawnWith('dc3545ff', 12)).sort()
     assert.deepEqual(lines, ['fill #0d6efd #dc3545', 'shift 0 12'], `at y=${top}`)
   }
+})
+
+/** The page with soft strokes, whose edges have this grey. */
+const smoothed = (edge, background) =>
+  picture(300, 400, [...page().map(([x, y, w, h]) => [x, y, w + 1, h + 1, edge]), ...page()], background)
+
+test('two renderers that smooth text almost alike are not held to one level a pixel', () => {
+  const { verdict, approximate } = compare(smoothed('808080ff'), smoothed('868686ff'))
+  assert.deepEqual([verdict, approximate], ['same', true])
+})
+
+test('one renderer is known by a word that repeats, on whatever background', () => {
+  assert.equal(compare(smoothed('808080ff'), smoothed('7e7e7eff', 'fbfbfbff')).approximate, false)
 })

@@ -3,7 +3,6 @@
 import { once } from 'node:events'
 import { readdirSync, readFileSync } from 'node:fs'
 import { Worker } from 'node:worker_threads'
-import { MAX_PIXELS } from '../measure/index.js'
 import { backgroundFor } from './background.js'
 import { wholePart } from './geometry.js'
 import { hostSharp, withPixels } from './sharp.js'
@@ -22,6 +21,7 @@ const PROGRAM = `
   import('./index.js').then((measure) => {
     parentPort.on('message', ({ name, args }) => parentPort.postMessage(measure[name](...args)))
   })`
+const MAX_PIXELS = 54_000_000 // larger pictures are shrunk first, to bound the memory that a comparison takes
 const IDLE_MS = 30_000
 const MAX_IDLE_BYTES = 40_000_000
 

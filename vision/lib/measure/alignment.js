@@ -1,16 +1,20 @@
-// Finds the scale at which two pictures show the same page, and how exactly they can then be compared.
+// Finds the scale at which two pictures show the same page, and chooses the way to compare them.
 
 import { area, IN_PLACE, moved, totalArea } from './boxes.js'
 import { isOtherFont } from './causes.js'
 import { brightness, coloursIn, quantile } from './colours.js'
 import { findMarks } from './marks.js'
 import { matchMarks } from './matches.js'
-import { isLossy, isMostlyEqual, planeOf } from './rasters.js'
+import { isMostlyEqual, planeOf } from './rasters.js'
+import { COMPRESSED, EXACT, REDRAWN } from './tolerances.js'
 
 const WELL_ALIGNED = 0.6 // shares of the marks that were found again
 const ALIGNED = 0.25
 const LITTLE_DETAIL = 4000 // in area: an icon or a button
 const FEWEST_WORDS = 6 // to judge a renderer by
+// From one renderer, this share of the words match at no more than this cost.
+const ONE_RENDERER = { lossless: { share: 0.2, cost: 0.001 }, lossy: { share: 0.5, cost: 0.007 } }
+const RIPPLE_TO_FLOOR = 3.5 // a word's largest error from compression, in floors
 
 /** @param {Size[]} sizes @returns how many times larger the wider one may be drawn, likeliest first */
 function likelyScales(sizes) {
@@ -66,27 +70,39 @@ function isOnePage(alignment) {
   return foundShare(alignment, () => true) >= ALIGNED || isOtherFont(alignment)
 }
 
-/** @param {Alignment} alignment @returns {Noise} */
-export function noiseOf({ first, second, matches }) {
+/** @param {Alignment} alignment @returns {Way} */
+export function chooseWay(alignment) {
+  const { first, second, matches } = alignment
   const words = matches.filter(({ isWord }) => isWord)
-  // Pictures that share most of their rows were saved alike.
-  const lossy = (isMostlyEqual(first) ? [first] : [first, second]).filter(({ own }) => isLossy(own))
-  const cost = quantile(words, lossy.length > 0 ? 0.5 : 0.2, ({ cost }) => cost)
-  const isOtherRenderer = words.length >= FEWEST_WORDS && cost > (lossy.length > 0 ? 0.007 : 0.001)
-  const isRedrawn = first.factor !== second.factor || (isOtherRenderer && !isMostlyEqual(first))
-  const strays = words.filter(({ offset }, i) => i > 0 && Math.abs(offset[0] - words[i - 1].offset[0]) === 1)
+  const isLossy = first.isLossy || second.isLossy
+  if (first.factor !== second.factor || (!isMostlyEqual(first) && isOtherRenderer(alignment, words))) {
+    const strays = words.filter(({ offset }, i) => i > 0 && Math.abs(offset[0] - words[i - 1].offset[0]) === 1)
+    const isOneLayout = strays.length <= words.length / 10 && (first.factor * second.factor) % 0.25 === 0
+    return { ...REDRAWN, floor: (isLossy ? COMPRESSED : REDRAWN).floor, strayPx: isOneLayout ? 0 : 1 }
+  }
+  if (!isLossy) return EXACT
   // Words that one renderer drew differ by compression alone, so the most alike show how strong that is.
-  const rippleOf = (/** @type {Match} */ { box, offset }) => {
-    const [one, other] = [coloursIn(first, box, 100), coloursIn(second, moved(box, offset), 100)]
-    return Math.max(...one.map((colour, i) => Math.abs(brightness(colour) - brightness(other[i])))) / 3.5
-  }
-  const ripple = isRedrawn || words.length < FEWEST_WORDS ? 0 : quantile(words, 0.25, rippleOf)
-  return {
-    isExact: lossy.length === 0 && !isRedrawn,
-    isLossy: lossy.length > 0,
-    isRedrawn,
-    isOneLayout: !isRedrawn || (strays.length <= words.length / 10 && (first.factor * second.factor) % 0.25 === 0),
-    showsStrokes: lossy.every(({ factor }) => factor > 1),
-    floor: lossy.length > 0 ? Math.max(4, ripple) : 1,
-  }
+  const ripple = words.length < FEWEST_WORDS ? 0 : quantile(words, 0.25, (word) => largestError(alignment, word, 100))
+  return { ...COMPRESSED, floor: Math.max(COMPRESSED.floor, ripple / RIPPLE_TO_FLOOR) }
+}
+
+/**
+ * One renderer gives words the same shapes. Without compression, it repeats some pixel for pixel, but for a change of
+ * their background. Icons prove nothing, since they may be bitmaps.
+ * @param {Alignment} alignment @param {Match[]} words
+ */
+function isOtherRenderer(alignment, words) {
+  const isUnlike = (/** @type {{share: number, cost: number}} */ { share, cost }) =>
+    words.length >= FEWEST_WORDS && quantile(words, share, (word) => word.cost) > cost
+  if (alignment.first.isLossy || alignment.second.isLossy) return isUnlike(ONE_RENDERER.lossy)
+  const text = words.filter(({ box }) => box[2] > 2 * box[3])
+  const repeats = (/** @type {Match} */ word) =>
+    largestError(alignment, word) <= largestError(alignment, word, 1) + EXACT.floor
+  return isUnlike(ONE_RENDERER.lossless) || (text.length > 0 && !text.some(repeats))
+}
+
+/** @param {Alignment} alignment @param {Match} word @param {number} [samples] one is its corner @returns in levels */
+function largestError({ first, second }, { box, offset }, samples) {
+  const [one, other] = [coloursIn(first, box, samples), coloursIn(second, moved(box, offset), samples)]
+  return Math.max(...one.map((colour, i) => Math.abs(brightness(colour) - brightness(other[i]))))
 }

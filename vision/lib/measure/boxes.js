@@ -1,6 +1,6 @@
 // Geometry on [x, y, width, height], and grouping by place.
 
-const WINDOW = 150
+const WINDOW = 150 // items each way
 
 export const IN_PLACE = [0, 0]
 
@@ -62,13 +62,9 @@ export function scaled([x, y, w, h], factor) {
 export const apart = (a, b) => Math.max(Math.abs(a[0] - b[0]), Math.abs(a[1] - b[1]))
 
 /** @param {Offset} offset @returns it, and the four that are a pixel away */
-export const nudged = ([x, y]) => [
-  [x, y],
-  ...[-1, 1].flatMap((step) => [
-    [x + step, y],
-    [x, y + step],
-  ]),
-]
+export function nudged(offset) {
+  return [offset, ...[-1, 1].flatMap((step) => offset.map((length, axis) => offset.with(axis, length + step)))]
+}
 
 /** @param {Offset[]} offsets */
 export const distinct = (offsets) => [...new Map(offsets.map((each) => [each[0] * 1e6 + each[1], each])).values()]
@@ -86,8 +82,7 @@ export const topFirst = (a, b) => a.box[1] - b.box[1] || a.box[0] - b.box[0]
 /**
  * The items that start at about the height of a box, so that a search costs no more on a long page.
  * @template {{box: Box}} T
- * @param {T[]} items sorted by `topFirst`
- * @param {Box} box
+ * @param {T[]} items sorted by `topFirst` @param {Box} box
  */
 export function around(items, box, count = WINDOW) {
   let [low, high] = [0, items.length]
@@ -110,8 +105,7 @@ export function nearest(items, box, count) {
 
 /**
  * Splits the set cells of a grid into connected groups, and clears them. Sideways, a gap of one cell is bridged.
- * @param {Uint8Array} grid
- * @param {number} columns
+ * @param {Uint8Array} grid @param {number} columns
  */
 export function* connected(grid, columns) {
   for (let start = grid.indexOf(1); start >= 0; start = grid.indexOf(1, start)) {

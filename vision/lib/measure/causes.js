@@ -5,7 +5,7 @@ import { coloursIn, contrast, medianColour, rgb, saturation } from './colours.js
 import { flattened, isMostlyEqual } from './rasters.js'
 
 const WIDEST_SCROLLBAR = 52 // 17 px at 3x
-const FEWEST_WORDS = 8
+const FEWEST_WORDS = 8 // to judge a font by
 
 /** @param {Raster} raster @param {number[]} ends the rows to skip @returns {Box | undefined} the box round all that is not opaque */
 export function transparentPart({ width, height, pixels }, [skipped, skippedBelow]) {
@@ -48,9 +48,7 @@ export function scrollbarOf({ first, second }) {
 
 /**
  * Whether a grey track runs down the right edge, set off from the page, with a thumb that the other picture lacks.
- * @param {Raster} raster
- * @param {Raster} other
- * @param {number} width
+ * @param {Raster} raster @param {Raster} other @param {number} width
  */
 function hasScrollbar(raster, other, width) {
   const column = (/** @type {number} */ fromRight, from = raster) =>
@@ -61,10 +59,8 @@ function hasScrollbar(raster, other, width) {
   const offTrack = (colours, levels) => colours.filter((each) => contrast(each, track) > levels).length / colours.length
   if (offTrack(edge, 4) > 0.05 || offTrack(column(width + 1), 1) < offTrack(edge, 1) + 0.03) return false
   const [middle, otherMiddle] = [column(width >> 1), column(width >> 1, other)]
-  const thumb = middle.filter(
-    (colour, i) =>
-      contrast(colour, track) > 24 && contrast(colour, otherMiddle[i]) > 24 && contrast(colour, middle[i + 1]) <= 4,
-  )
+  const standsOut = middle.map((colour, i) => contrast(colour, track) > 24 && contrast(colour, otherMiddle[i]) > 24)
+  const thumb = middle.filter((colour, i) => standsOut[i] && contrast(colour, middle[i + 1]) <= 4)
   return thumb.length >= 2 && offTrack(middle, 24) < 1 && middle.every((colour) => saturation(colour) <= 12)
 }
 

@@ -4,7 +4,7 @@ import { heldInside } from './boxes.js'
 
 export const CHANNELS = [0, 8, 16]
 const MOST_COLOURS = 8
-const LEAST_SHARE = 0.002
+const LEAST_SHARE = 0.002 // of the pixels, for a main colour
 const OWN_SHARE = 0.02 // a colour as common as this is no shade of another
 
 /** @param {number} colour @returns {Rgb} */
@@ -46,8 +46,7 @@ export const medianColour = (colours) =>
 
 /**
  * The indexes of a box's pixels in a picture of some width, or of an even sample if they are too many.
- * @param {Box} box
- * @param {number} width
+ * @param {Box} box @param {number} width
  */
 export function sampleOf([x, y, w, h], width, most = Infinity) {
   const count = Math.min(w * h, most)

@@ -2,15 +2,13 @@
 
 import { area, grown, heldInside, moved, scaled } from './boxes.js'
 import { brightness, coloursIn, contrast, medianColour, rgb, sampleOf, saturation } from './colours.js'
-
-const INK_SLACK = 0.12
+import { INK } from './tolerances.js'
 
 /**
  * Whether a mark may only have slid sideways by part of a pixel: then each row loses as much ink as it gains.
- * @param {View} view
- * @param {Match} match
+ * @param {View} view @param {Match} match
  */
-export function hasSlid({ first, second, floor }, { box, offset }) {
+export function hasSlid({ first, second, way: { floor } }, { box, offset }) {
   const others = sampleOf(moved(box, offset), second.width)
   const steps = sampleOf(box, first.width).map((at, i) => first.blurred[at] - second.blurred[others[i]])
   const [rows, all] = [new Int32Array(box[3]), steps.map((step) => (Math.abs(step) < floor ? 0 : step))]
@@ -21,10 +19,11 @@ export function hasSlid({ first, second, floor }, { box, offset }) {
 /**
  * Compares a word's colour and weight by the sum of its ink, and by the middles of its strokes.
  * Colours are given only if both changed by the same ratio, which in bolder text they do not.
- * @param {View} view
- * @param {Match} match
+ * @param {View} view @param {Match} match
  */
-export function compareInk({ first, second, isLossy, showsStrokes }, { box, offset, cost }) {
+export function compareInk({ first, second }, { box, offset, cost }) {
+  const isLossy = first.isLossy || second.isLossy
+  const showsStrokes = [first, second].every((plane) => !plane.isLossy || plane.factor > 1)
   const seen = grown(box, 1)
   const rim = [0, seen[3] - 1].flatMap((row) => coloursIn(first, [seen[0], seen[1] + row, seen[2], 1], 12))
   const background = medianColour(rim)
@@ -35,14 +34,16 @@ export function compareInk({ first, second, isLossy, showsStrokes }, { box, offs
   const weight = Math.log(one.amount / other.amount)
   const hue = Math.hypot(...one.hue.map((share, i) => share - other.hue[i]))
   const doubt = (area(seen) + 600) / one.amount // faint and small words are less certain
-  const isOtherHue = hue > (showsStrokes ? 0.1 : 0.25) + 4 * doubt + smear
-  const isOther = isOtherHue || Math.abs(weight) > INK_SLACK + 2 * doubt + smear
+  const isOtherHue = hue > (showsStrokes ? INK.hueShare : INK.smearedHueShare) + 4 * doubt + smear
+  const isOther = isOtherHue || Math.abs(weight) > INK.weightShare + 2 * doubt + smear
   if (isLossy) {
     const step = showsStrokes ? one.depth - other.depth : 0
-    return { differs: isOther || (Math.abs(step) >= 10 && Math.sign(step) * weight > 0.05 + 2 * doubt) }
+    const { levels, share } = INK.lossyStroke
+    return { differs: isOther || (Math.abs(step) >= levels && Math.sign(step) * weight > share + 2 * doubt) }
   }
-  const isRecoloured = contrast(one.colour, other.colour) >= 12 && Math.abs(weight) + hue > 0.04 + doubt
-  const isProven = cost < 0.05 && other.bare > 0.2 && Math.abs(Math.log(one.cover / other.cover)) < INK_SLACK
+  const { levels, share } = INK.stroke
+  const isRecoloured = contrast(one.colour, other.colour) >= levels && Math.abs(weight) + hue > share + doubt
+  const isProven = cost < 0.05 && other.bare > 0.2 && Math.abs(Math.log(one.cover / other.cover)) < INK.weightShare
   if (isRecoloured && isProven) return { differs: true, colours: [one.colour, other.colour] }
   return { differs: isOther || isRecoloured }
 }
@@ -50,10 +51,7 @@ export function compareInk({ first, second, isLossy, showsStrokes }, { box, offs
 /**
  * A word's `amount` of ink with its `hue`, and the `colour` of its strokes, whose brightness is `depth` from the
  * background's. `cover` is the area that it would fill in that colour, and `bare` is the share that is background.
- * @param {Plane} plane
- * @param {Box} box
- * @param {number} background
- * @param {boolean} isLossy
+ * @param {Plane} plane @param {Box} box @param {number} background @param {boolean} isLossy
  */
 function inkOf(plane, box, background, isLossy) {
   const { pixels, width } = plane.own

@@ -4,10 +4,7 @@ import { boxAround, moved, nudged, overlap, totalArea } from './boxes.js'
 import { CHANNELS, coloursIn, contrast, medianColour, sampleOf } from './colours.js'
 import { rangeOf } from './tiles.js'
 
-const MOST_TILES = 150
-
-/** @typedef {Pick<Region, 'kind' | 'colours'>} Finding */
-/** @typedef {{at: number, other: number, a: number, b: number}} Pair a pixel's index and colour in each picture */
+const MOST_TILES = 150 // that are sampled for colours
 
 /** @param {Pair} pair @param {number} shift of a channel */
 const stepOf = ({ a, b }, shift) => ((b >> shift) & 255) - ((a >> shift) & 255)
@@ -17,8 +14,9 @@ export function kindOf(view, tiles) {
   const sides = new Set(tiles.flatMap(({ match, side, isFlat }) => (match ? [0, 1] : isFlat ? [] : [side])))
   // Across scales, a letter may pass for its twin one way and not the other.
   const isBlank = (/** @type {Tile} */ { box, offset, side }) =>
-    (side === 0 ? rangeOf(view.second, moved(box, offset)) : rangeOf(view.first, box)) <= view.floor
-  if (sides.size === 1 && (view.isExact || tiles.some(isBlank))) return { kind: sides.has(0) ? 'missing' : 'added' }
+    (side === 0 ? rangeOf(view.second, moved(box, offset)) : rangeOf(view.first, box)) <= view.way.floor
+  const isInOneOnly = sides.size === 1 && (view.way.name === 'exact' || tiles.some(isBlank))
+  if (isInOneOnly) return { kind: sides.has(0) ? 'missing' : 'added' }
   const inks = tiles.filter(({ colours }) => colours)
   if (inks.length > 0.8 * tiles.length) return { kind: 'ink', colours: inks[inks.length >> 1].colours }
   const sample = tiles.filter((_, index) => index % Math.ceil(tiles.length / MOST_TILES) === 0)
@@ -27,12 +25,11 @@ export function kindOf(view, tiles) {
 
 /**
  * A change of colour moves all pixels the same way, and leaves every edge where it was.
- * @param {View} view
- * @param {Tile[]} tiles
- * @returns {Finding | undefined}
+ * @param {View} view @param {Tile[]} tiles @returns {Finding | undefined}
  */
 function recolouring(view, tiles) {
-  const { first, second, matches, floor } = view
+  const { first, second, matches } = view
+  const { name, floor } = view.way
   /** @type {(at: number, other: number) => Pair} */
   const pairOf = (at, other) => ({ at, other, a: first.pixels[at], b: second.pixels[other] })
   const pairs = tiles.flatMap(({ box, offset }) => {
@@ -52,9 +49,9 @@ function recolouring(view, tiles) {
   const inWords = tiles.filter(({ match }) => match?.isWord).length / tiles.length
   const change = contrast(colours[0], colours[1])
   const needed = inWords > 0.5 ? 2 : Math.max(16, pairs.length / 8) // of pixels in just these colours
-  const way = CHANNELS.map((shift) => stepOf(most, shift))
-  const against = pairs.filter((pair) => CHANNELS.reduce((sum, shift, i) => sum + stepOf(pair, shift) * way[i], 0) < 0)
-  const isInk = view.isExact && change > 4 && countOf(colours) >= needed && against.length <= pairs.length / 50
+  const trend = CHANNELS.map((shift) => stepOf(most, shift))
+  const against = pairs.filter((it) => CHANNELS.reduce((sum, shift, i) => sum + stepOf(it, shift) * trend[i], 0) < 0)
+  const isInk = name === 'exact' && change > 4 && countOf(colours) >= needed && against.length <= pairs.length / 50
   if (!isFill && !isInk) return undefined
 
   const { shared, only } = countEdges(view, pairs, change)
@@ -74,12 +71,10 @@ function recolouring(view, tiles) {
 
 /**
  * Counts the edges at differing pixels: those that both pictures have, and those that only the first or the second has.
- * @param {View} view
- * @param {Pair[]} pairs
- * @param {number} change the contrast between the two colours
+ * @param {View} view @param {Pair[]} pairs @param {number} change the contrast between the two colours
  */
-function countEdges({ first, second, isExact, floor }, pairs, change) {
-  const [strong, reach] = isExact ? [Math.max(change / 2, 1), 1] : [Math.max(change / 2, 2 * floor), 3]
+function countEdges({ first, second, way: { name, floor, edgePx: reach } }, pairs, change) {
+  const strong = Math.max(change / 2, name === 'exact' ? floor : 2 * floor)
   const count = { shared: 0, only: [0, 0] }
   const steps = nudged([0, 0]).slice(1)
   for (const { at, other, a, b } of pairs) {

@@ -5,6 +5,8 @@ import { isOtherFont, scrollbarOf } from './causes.js'
 import { areSameColours, findRegions, withPartsJoined } from './regions.js'
 import { findShifts } from './shifts.js'
 
+const MOST_GROUPS = 300 // the latest, among which a repeat is looked for
+
 /** @param {View} view @param {Box} wanted the part to list @returns {Region[]} */
 export function listDifferences(view, wanted) {
   const page = whole(view.first)
@@ -33,27 +35,25 @@ export const regionAt = (kind, box, offset = IN_PLACE) => ({ kind, box, offset, 
 /** @param {View} view @param {Box} wanted */
 function changesAndShifts(view, wanted) {
   const regions = findRegions(view, wanted)
-  const reshaped = regions.filter(({ colours }) => !colours)
+  // A change that spreads over the page, such as its background, says nothing of what moved on it.
+  const reshaped = regions.filter(({ box, colours }) => !colours && area(box) < area(whole(view.first)) / 2)
   // Text that is drawn anew often lies a pixel higher or lower, which is no move.
-  const steady = view.matches.map((match) =>
-    view.isRedrawn && Math.abs(match.offset[1]) === 1 ? { ...match, offset: [match.offset[0], 0] } : match,
-  )
+  const isLift = (/** @type {Match} */ { offset }) => Math.abs(offset[1]) <= view.way.liftPx
+  const steady = view.matches.map((match) => (isLift(match) ? { ...match, offset: [match.offset[0], 0] } : match))
   const matches = [...steady, ...view.ends].sort(topFirst)
-  const shifts = findShifts(matches, view, 2).filter((shift) => !reshaped.some((region) => absorb(region, shift)))
-  if (regions.length + shifts.length > 0 || !view.isOneLayout) return [...withPartsJoined(regions), ...shifts]
+  const shifts = findShifts(matches, view.way, 2).filter((shift) => !reshaped.some((region) => absorb(region, shift)))
+  if (regions.length + shifts.length > 0 || view.way.strayPx > 0) return [...withPartsJoined(regions), ...shifts]
   // Before pictures are called the same, look for a move of one pixel, and then allow no move at all.
   // What lies below an edge that moved has moved too, so only the first place is listed.
-  const slight = findShifts(matches, view, 1)
+  const slight = findShifts(matches, view.way, 1)
   if (slight.length > 0) return slight
-  const unexplained = findRegions({ ...view, isInPlace: true }, wanted)
-  return unexplained.sort(topFirst).slice(0, 1)
+  return findRegions(view, wanted, true).sort(topFirst).slice(0, 1)
 }
 
 /**
  * Grows a region over a shift that is part of its change: the rest of a line after a changed word,
  * or a piece of a resized photo.
- * @param {Region} region
- * @param {Region} shift
+ * @param {Region} region @param {Region} shift
  */
 function absorb(region, { box, extent = box, step }) {
   const [near, both] = [grown(region.box, 16), union([region.box, extent])]
@@ -95,7 +95,7 @@ function folded(regions) {
   /** @type {Region[][]} */
   const groups = []
   for (const region of regions) {
-    const group = groups.findLast(([other]) => areAlike(other, region))
+    const group = groups.slice(-MOST_GROUPS).findLast(([other]) => areAlike(other, region))
     if (group) group.push(region)
     else groups.push([region])
   }

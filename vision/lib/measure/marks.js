@@ -3,11 +3,11 @@
 import { area, connected, grown, heldInside, topFirst, union } from './boxes.js'
 import { quantile, sampleOf } from './colours.js'
 
-const CELL = 2
-const LEAST_DETAIL = 14
-const TALLEST_LINE = 96
+const CELL = 2 // px
+const LEAST_DETAIL = 14 // levels
+const TALLEST_LINE = 96 // px
 const LARGEST_CORNER = 400 // in area
-const PIECE = 64
+const PIECE = 64 // px: the side of a piece of a photo
 
 /** @param {Plane} plane @returns {Mark[]} sorted by `topFirst` */
 export function findMarks(plane) {
@@ -32,8 +32,7 @@ export function findMarks(plane) {
 /**
  * A grid of the cells where the mixed derivative is large. It is zero on flat colour, on gradients and along
  * straight borders, so a card's border does not tie together what is in it.
- * @param {Plane} plane
- * @param {number} columns
+ * @param {Plane} plane @param {number} columns
  */
 function detailOf({ width, blurred, isRepeat, top, bottom }, columns) {
   const grid = new Uint8Array(columns * Math.ceil(bottom / CELL))
@@ -52,8 +51,7 @@ function detailOf({ width, blurred, isRepeat, top, bottom }, columns) {
 
 /**
  * A word or an icon stands on a plain background, unlike a corner or a piece of a photo.
- * @param {Plane} plane
- * @param {Box} box
+ * @param {Plane} plane @param {Box} box
  */
 function isWord(plane, box) {
   const [x, y, w, h] = heldInside(grown(box, 1), plane)

@@ -4,17 +4,15 @@ import { apart, area, around, distance, distinct, grown, heldInside, IN_PLACE, i
 import { misalignment, moved, nearest, nudged, topFirst } from './boxes.js'
 import { sampleOf } from './colours.js'
 
-const SAMPLES = 160
+const SAMPLES = 160 // pixels of a mark that are compared
 const FITS = 0.2 // the highest cost of a match
 const CLOSE = 0.02 // a cost that needs no search for a better one
-const MOST_SEARCHES = 3000
-const NEIGHBOURS = 8
-const LOOKALIKES = 24
-const CONVINCING_AREA = 250 // a dot or a corner looks like too many others
-const FAR = 64 // a move needs one more such area for each stretch of this length
+const MOST_SEARCHES = 3000 // marks; the rest may only move as their neighbours did
+const NEIGHBOURS = 8 // marks whose offsets are tried first
+const LOOKALIKES = 24 // marks of the same size that are tried next
+const CONVINCING_AREA = 250 // square px: a dot or a corner looks like too many others
+const FAR = 64 // px: a move needs one more such area for each stretch of this length
 const MOST_EVIDENCE = 5 // in such areas
-
-/** @typedef {(offset: Offset) => number} Cost */
 
 /** @param {Plane} first @param {Plane} second @param {Mark[][]} marks of each @returns {Match[]} sorted by `topFirst` */
 export function matchMarks(first, second, [marks, otherMarks]) {
@@ -35,10 +33,9 @@ export function matchMarks(first, second, [marks, otherMarks]) {
   /** @type {Match[]} */
   const matches = []
   // Each place goes to one mark, so that a missing icon cannot borrow its twin.
-  const isFree = (/** @type {Match} */ { box, offset }) =>
-    around(matches, box).every(
-      (other) => apart(other.offset, offset) <= 4 || apart(moved(other.box, other.offset), moved(box, offset)) > 4,
-    )
+  const placeOf = (/** @type {Match} */ { box, offset }) => moved(box, offset)
+  const isFree = (/** @type {Match} */ own) =>
+    around(matches, own.box).every((it) => apart(it.offset, own.offset) <= 4 || apart(placeOf(it), placeOf(own)) > 4)
   for (const block of [...new Set(guesses.map(({ block }) => block))].sort((a, b) => b.length - a.length)) {
     if (!isConvincing(block, offsetsOf(nearest(matches, block[0].box, NEIGHBOURS)), otherMarks)) continue
     matches.push(...block.filter(isFree))
@@ -58,10 +55,7 @@ const offsetsOf = (matches) => distinct([...matches.map(({ offset }) => offset),
 
 /**
  * One less the correlation of a box with what lies at an offset, so that a change of colour costs nothing.
- * @param {Plane} first
- * @param {Plane} second
- * @param {Box} box
- * @returns {Cost}
+ * @param {Plane} first @param {Plane} second @param {Box} box @returns {Cost}
  */
 function costFunction(first, second, box) {
   const seen = heldInside(grown(box, area(box) < CONVINCING_AREA ? 3 : 0), first)
@@ -106,10 +100,7 @@ function descend(costAt, offset, steps = 3) {
 
 /**
  * Tries the neighbours' offsets, then those of marks of the same size.
- * @param {Mark} mark
- * @param {Mark[]} otherMarks
- * @param {Match[]} neighbours
- * @param {Cost} costAt
+ * @param {Mark} mark @param {Mark[]} otherMarks @param {Match[]} neighbours @param {Cost} costAt
  */
 function search({ box }, otherMarks, neighbours, costAt) {
   const expected = offsetsOf(neighbours)
@@ -131,9 +122,7 @@ function search({ box }, otherMarks, neighbours, costAt) {
 /**
  * Whether a block really lies at its offset. The further it moved from its neighbours, the more of it there must be.
  * A mark whose place is filled by another of its shape, like a number in a table, is poor evidence of a move.
- * @param {Match[]} block
- * @param {Offset[]} expected
- * @param {Mark[]} otherMarks
+ * @param {Match[]} block @param {Offset[]} expected @param {Mark[]} otherMarks
  */
 function isConvincing(block, expected, otherMarks) {
   const jump = Math.min(...expected.map((offset) => apart(offset, block[0].offset)))

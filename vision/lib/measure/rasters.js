@@ -3,13 +3,12 @@
 import { clamp } from './boxes.js'
 import { brightness, contrast, packed, rgb } from './colours.js'
 
-const CONTEXT_ROWS = 60
+const CONTEXT_ROWS = 60 // of equal content, kept to align by
 const RED_AND_BLUE = 0xff00ff
 
 /** @param {Bitmap} bitmap @returns {Raster} */
 export function rasterOf({ width, height, data }) {
-  const bytes = data.byteOffset % 4 === 0 ? data : Uint8Array.from(data)
-  return { width, height, pixels: new Int32Array(bytes.buffer, bytes.byteOffset, width * height) }
+  return { width, height, pixels: new Int32Array(data.buffer, data.byteOffset, width * height) }
 }
 
 /** @param {Raster} raster @param {Rgb} background @returns {Raster} */
@@ -33,8 +32,7 @@ function areRowsEqual({ width, pixels }, row, { pixels: others }, otherRow) {
 /**
  * How many rows at the top and at the bottom are equal in both pictures, and so need no work.
  * Some rows with content are left beside those that differ, to align by.
- * @param {Raster} a
- * @param {Raster} b
+ * @param {Raster} a @param {Raster} b
  * @returns {number[] | undefined} nothing if the pictures are identical
  */
 export function equalEnds(a, b) {
@@ -51,12 +49,8 @@ export function equalEnds(a, b) {
 }
 
 /**
- * The mean of a stretch of pixels that lie `step` apart. Its ends may fall inside a pixel.
- * @param {Int32Array} pixels
- * @param {number} at the first of them
- * @param {number} step
- * @param {number} from in the first pixel, from 0 to 1
- * @param {number} length
+ * The mean of `length` pixels that lie `step` apart. It starts `from` 0 to 1 into the pixel `at`, and may end in one.
+ * @param {Int32Array} pixels @param {number} at @param {number} step @param {number} from @param {number} length
  */
 export function meanOf(pixels, at, step, from, length) {
   let redAndBlue = 0x800080
@@ -112,7 +106,7 @@ export function planeOf(own, factor, [top, skipped]) {
       middle = right
     }
   }
-  return { width, height, pixels, blurred, isRepeat, own, factor, top, bottom }
+  return { width, height, pixels, blurred, isRepeat, own, factor, top, bottom, isLossy: isLossy(own) }
 }
 
 /** @param {Plane} plane @returns whether most of its rows are equal to the other's */
@@ -123,7 +117,7 @@ export const isMostlyEqual = ({ top, bottom, height }) => bottom - top < height 
  * the next strong edge. Compression puts ripples between them.
  * @param {Raster} raster
  */
-export function isLossy({ width, height, pixels }) {
+function isLossy({ width, height, pixels }) {
   const [clean, rippled] = [new Set(), new Set()] // of columns, so that a long border counts once
   for (let turn = 0; turn < Math.min(height, 2000) && clean.size + rippled.size < 120; turn++) {
     const y = (turn * 7919) % height // a prime step, to take rows from all over
@@ -133,10 +127,8 @@ export function isLossy({ width, height, pixels }) {
       run = pixels[at] === before ? run + 1 : 0
       const edge = endsRun ? pixels.subarray(at, at + 8).findIndex((pixel) => contrast(pixel, before) > 40) : -1
       if (edge < 0) continue
-      const steps = Array.from(
-        { length: edge + 1 },
-        (_, i) => brightness(pixels[at + i]) - brightness(pixels[at + i - 1]),
-      )
+      const levels = pixels.slice(at - 1, at + edge + 1).map(brightness)
+      const steps = levels.slice(1).map((level, i) => level - levels[i])
       const found = edge > 2 && Math.min(...steps) < 0 && Math.max(...steps) > 0 ? rippled : clean
       found.add((at + edge) % width)
     }

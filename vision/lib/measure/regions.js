@@ -5,13 +5,16 @@ import { contrast } from './colours.js'
 import { kindOf } from './kinds.js'
 import { differingTiles, TILE } from './scan.js'
 import { isEqual, isSimilar, isTextured, rangeOf } from './tiles.js'
+import { CURVES, REDRAWN } from './tolerances.js'
 
-const SHORT_PHRASE = 160
-const LARGEST_CORNER = 64
+const SHORT_PHRASE = 160 // px
+const LARGEST_CORNER = 64 // px
+const MOST_JOINED = 1000 // regions. The lighter ones after these stay apart, since each is tried with every other.
 
-/** @param {View} view @param {Box} wanted the part to report on */
-export function findRegions(view, wanted) {
-  const { first, marks } = view
+/** @param {View} view @param {Box} wanted the part to report on @param {boolean} isInPlace to allow no move */
+export function findRegions(view, wanted, isInPlace = false) {
+  const { first, marks, way } = view
+  const isExact = way.name === 'exact'
   /** @type {Region[]} */
   const regions = []
   /** @param {Tile[]} tiles @param {boolean} isOnFill */
@@ -19,7 +22,7 @@ export function findRegions(view, wanted) {
     const shown = tiles.filter(({ box }) => overlap(box, wanted))
     if (shown.length === 0) return
     const { kind, colours } = kindOf(view, tiles)
-    if (view.isExact && !colours && tiles.every((tile) => isRounding(view, tile))) return
+    if (isExact && !colours && tiles.every((tile) => isRounding(view, tile))) return
     // A changed digit is shown with its number.
     const own = boxAround(shown)
     const words = around(marks[0], own).filter((mark) => mark.isWord && overlap(mark.box, grown(own, -1)))
@@ -28,28 +31,24 @@ export function findRegions(view, wanted) {
     regions.push({ kind, colours, box, offset: shown[0].offset, weight, hasText: words.length > 0 })
     if (kind !== 'fill' || !colours || isOnFill) return
     // A new fill must not hide what else changed on it.
-    const loose = { ...view, floor: view.floor + contrast(colours[0], colours[1]), isRedrawn: true }
-    const isSame = view.isExact ? isEqual : isSimilar
-    const rest = tiles.filter(({ box, offset, match }) => !isSame(loose, box, offset, match))
+    const onFill = { ...REDRAWN, floor: way.floor + contrast(colours[0], colours[1]) }
+    const rest = tiles.filter((tile) => !(isExact ? isEqual(view, tile, onFill.floor) : isSimilar(view, tile, onFill)))
     for (const group of clusters(rest, first)) add(group, true)
   }
-  for (const group of clusters(differingTiles(view), first)) add(withOneOffsetIfFill(view, group), false)
+  for (const group of clusters(differingTiles(view, isInPlace), first)) add(withOneOffsetIfFill(view, group), false)
   const all = withCornersJoined(withPartsJoined(regions), first)
-  if (view.isExact || view.matches.length === 0) return all
+  if (isExact || view.matches.length === 0) return all
   // Rescaling and compression leave lone tiles, which in a photo can look like a change of fill.
-  return all.filter(
-    ({ box, kind, hasText }) => area(box) > TILE ** 2 || (kind === 'changed' ? hasText : kind !== 'fill'),
-  )
+  return all.filter((one) => area(one.box) > TILE ** 2 || (one.kind === 'changed' ? one.hasText : one.kind !== 'fill'))
 }
 
 /**
  * A recoloured box moves as one, though the tiles at its edge may have taken the offset of the content beside it.
- * @param {View} view
- * @param {Tile[]} tiles
+ * @param {View} view @param {Tile[]} tiles
  */
 function withOneOffsetIfFill(view, tiles) {
   const byOffset = [...Map.groupBy(tiles, ({ offset }) => String(offset)).values()].sort((a, b) => b.length - a.length)
-  if (byOffset.length === 1 || !view.isExact) return tiles // noise could pass for a fill at the wrong offset
+  if (byOffset.length === 1 || view.way.name !== 'exact') return tiles // noise could pass for a fill elsewhere
   const asOne = tiles.map((tile) => (tile.match ? tile : { ...tile, offset: byOffset[0][0].offset }))
   return kindOf(view, asOne).kind === 'fill' ? asOne : tiles
 }
@@ -57,17 +56,16 @@ function withOneOffsetIfFill(view, tiles) {
 /**
  * Even one renderer smooths a curve a little differently from run to run, and more so once it has moved.
  * A photo that has moved is sampled anew.
- * @param {View} view
- * @param {Tile} tile
+ * @param {View} view @param {Tile} tile
  */
 function isRounding(view, { box, offset, match, isFlat }) {
   const isOnPlain = match?.isWord && !isTextured(view.first, [match.box[0], match.box[1], match.box[2], 1])
   if (isOnPlain || isFlat) return false
-  const floor = rangeOf(view.first, grown(box, 2)) / 2
-  if (!offset.some(Boolean)) return isEqual({ ...view, floor: Math.min(12, floor / 3) }, box, offset)
-  const isPhoto = isTextured(view.first, grown(box, 4))
-  const loose = { ...view, isRedrawn: true, floor: isPhoto ? view.floor : floor }
-  return nudged(offset).some((each) => (isPhoto ? isSimilar : isEqual)(loose, box, each, match))
+  const range = rangeOf(view.first, grown(box, 2))
+  if (!offset.some(Boolean)) return isEqual(view, { box, offset }, Math.min(CURVES.mostLevels, CURVES.share * range))
+  const places = nudged(offset).map((offset) => ({ box, offset, match }))
+  if (isTextured(view.first, grown(box, 4))) return places.some((place) => isSimilar(view, place, REDRAWN))
+  return places.some((place) => isEqual(view, place, CURVES.movedShare * range))
 }
 
 /** @param {Tile[]} tiles @param {Size} size */
@@ -84,11 +82,10 @@ export const areSameColours = ({ colours: a }, { colours: b }) =>
   Boolean(a && b && contrast(a[0], b[0]) <= 6 && contrast(a[1], b[1]) <= 6)
 
 /** @param {Region[]} regions */
-export const withPartsJoined = (regions) =>
-  joined(
-    regions.toSorted((a, b) => b.weight - a.weight),
-    areOneChange,
-  )
+export function withPartsJoined(regions) {
+  const heaviestFirst = regions.toSorted((a, b) => b.weight - a.weight)
+  return joined(heaviestFirst, areOneChange)
+}
 
 /** @param {Region} a @param {Region} b */
 function areOneChange(a, b) {
@@ -103,15 +100,13 @@ function areOneChange(a, b) {
 
 /**
  * @param {Region[]} regions heaviest first
- * @param {(a: Region, b: Region) => boolean} areOne
- * @param {DifferenceKind} [kindOfBoth]
- * @returns {Region[]}
+ * @param {(a: Region, b: Region) => boolean} areOne @param {DifferenceKind} [kindOfBoth] @returns {Region[]}
  */
 function joined(regions, areOne, kindOfBoth) {
   /** @type {Region[]} */
   const result = []
   for (const part of regions) {
-    const main = result.find((other) => areOne(other, part))
+    const main = result.length < MOST_JOINED && result.find((other) => areOne(other, part))
     if (!main) result.push(part)
     else {
       main.kind = kindOfBoth ?? (main.kind === part.kind || main.colours ? main.kind : 'changed')
@@ -125,8 +120,7 @@ function joined(regions, areOne, kindOfBoth) {
 
 /**
  * A changed radius shows in small regions that are level, with the edge of a box running between them.
- * @param {Region[]} regions
- * @param {Plane} plane
+ * @param {Region[]} regions @param {Plane} plane
  */
 function withCornersJoined(regions, plane) {
   /** @param {number} axis @returns {(a: Region, b: Region) => boolean} */

@@ -34,7 +34,7 @@ export const sizeText = ({ width, height }) => `${width}x${height}`
 const corner = ([x, y]) => `x=${x}, y=${y}`
 
 /**
- * @param {Omit<Comparison, 'landmarks'> & {total?: number}} comparison `total` counts the differences, if the list was cut
+ * @param {Comparison & {total?: number}} comparison `total` counts the differences, if the list was cut
  * @param {Box} [region] the one that it was limited to
  */
 export function comparisonText(
@@ -74,7 +74,7 @@ function differenceText(difference) {
   if (colours) text += `: ${colours[0]} in image 1, ${colours[1]} in image 2`
   if (repeats.length === 0) return text
   const places = repeats.slice(0, MOST_REPEATS).map(corner).join('; ')
-  text += `, and ${step ? `content moves ${moveText(step)} again` : 'likewise'} at ${places}`
+  text += `, and ${step ? `the same step (${moveText(step)}) occurs again` : 'likewise'} at ${places}`
   return repeats.length > MOST_REPEATS ? `${text} and ${repeats.length - MOST_REPEATS} more places` : text
 }
 
