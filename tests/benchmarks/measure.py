@@ -3,11 +3,13 @@
 Pictures are rendered once, into .cache/corpus.
 """
 
+import json
 import resource
 import subprocess
 import sys
 import tempfile
 import time
+from functools import cached_property
 from pathlib import Path
 from statistics import median
 
@@ -20,7 +22,9 @@ from tests.machine import Machine
 from tests.pages import corpus
 
 WIDTHS = (1280, 390)  # of the right pages
-ODIFF_FOUND = 22  # its exit code
+BY_EYE = ("1x", "1x JPEG", "2x JPEG")  # the designs that a page built by eye is measured against
+THRESHOLDS = (0, 0.02, 0.05, 0.1, 0.2)  # that each peer is tried with on a JPEG
+WINDOW = 16  # px: pixelmatch can count in the worst square of this side
 
 
 def memory_of_six_calls(first, second):
@@ -53,13 +57,37 @@ def stacked(path, target):
     return target
 
 
-def odiff(first, second):
-    """Whether it finds a difference, and its seconds of CPU."""
+def odiff(pairs, thresholds):
+    """For each pair: how many pixels differ at each threshold, and the seconds of CPU."""
     program = releases.npm_package("@odiff/linux-x64", "4.5.0") / "odiff"
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    done = subprocess.run([program, "--antialiasing", first, second], capture_output=True)
-    assert done.returncode in (0, ODIFF_FOUND), done
-    return done.returncode == ODIFF_FOUND, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+
+    def count(pair, threshold):
+        command = [program, "--parsable-stdout", "--fail-on-layout", f"--threshold={threshold}", *pair]
+        printed = subprocess.run(command, capture_output=True, text=True).stdout.strip()
+        return float("inf") if printed == "layout" else int(printed.partition(";")[0])
+
+    for pair in pairs:
+        before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+        counts = [count(pair, threshold) for threshold in thresholds]
+        yield {
+            "counts": counts,
+            "decoding": 0,
+            "seconds": sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before,
+        }
+
+
+def pixelmatch(pairs, thresholds):
+    """The same. With several thresholds, each is tried on the whole picture and on its worst square."""
+    module = (releases.npm_package("pixelmatch", "8.0.0") / "index.js").as_uri()
+    windows = [{}, {"windowSize": WINDOW}] if len(thresholds) > 1 else [{}]
+    settings = [{"threshold": threshold, "includeAA": True, **window} for threshold in thresholds for window in windows]
+    return corpus.run_script("pixelmatch.js", pairs, module, json.dumps(settings))
+
+
+def most_found(spoiled, right):
+    """How many defects a peer flags at its best setting, when it may ignore as many pixels as any right page has."""
+    allowed = [max(counts) for counts in zip(*(each["counts"] for each in right), strict=True)]
+    return max(sum(each["counts"][setting] > most for each in spoiled) for setting, most in enumerate(allowed))
 
 
 class Benchmark:
@@ -93,31 +121,39 @@ class Benchmark:
             "Median CPU, s": round(median(result["decoding"] + result["seconds"] for result in spoiled), 3),
         }
 
-    def peers(self):
-        """At one scale: defects found, right JPEG pages flagged, and median CPU from files and from pixels."""
-        pixelmatch = (releases.npm_package("pixelmatch", "8.0.0") / "index.js").as_uri()
-        spoiled, right = self.pairs("1x")[0], self.pairs("1x JPEG")[1]
-        results, from_jpeg = corpus.measure(spoiled, pixelmatch), corpus.measure(right, pixelmatch)
-        timed = [each for each in results if "seconds" in each["pixelmatch"]]
-        by_odiff = [odiff(*pair) for pair in spoiled]
+    @cached_property
+    def accuracies(self):
+        return {condition: self.accuracy(condition) for condition in corpus.CONDITIONS}
+
+    @cached_property
+    def times(self):
+        """Median seconds of CPU from files and from pixels, on the pairs of one size, with the peers at threshold 0."""
+        pairs = [pair for pair in self.pairs("1x")[0] if Image.open(pair[0]).size == Image.open(pair[1]).size]
+        runs = {"measure": corpus.measure(pairs), "pixelmatch": pixelmatch(pairs, [0]), "odiff": [*odiff(pairs, [0])]}
         return {
-            "measure": [
-                sum(corpus.finds(result, defect) for result, (*_, defect) in zip(results, self.cases, strict=True)),
-                sum(each["verdict"] != "same" for each in from_jpeg),
-                median(each["decoding"] + each["seconds"] for each in timed),
-                median(each["seconds"] for each in timed),
-            ],
-            "pixelmatch": [
-                sum(each["pixelmatch"]["pixels"] > 0 for each in results),
-                sum(each["pixelmatch"]["pixels"] > 0 for each in from_jpeg),
-                median(each["decoding"] + each["pixelmatch"]["seconds"] for each in timed),
-                median(each["pixelmatch"]["seconds"] for each in timed),
-            ],
-            "odiff": [
-                sum(found for found, _ in by_odiff),
-                sum(odiff(*pair)[0] for pair in right),
-                median(seconds for _, seconds in by_odiff),
-            ],
+            program: (
+                median(each["decoding"] + each["seconds"] for each in run),
+                median(each["seconds"] for each in run),
+            )
+            for program, run in runs.items()
+        }
+
+    def found_by(self, peer):
+        """The defects that it flags against a PNG and against a JPEG, while it flags no right page."""
+        return [
+            most_found(*(list(peer(pairs, thresholds)) for pairs in self.pairs(condition)))
+            for condition, thresholds in (("1x", [0]), ("1x JPEG", THRESHOLDS))
+        ]
+
+    @cached_property
+    def by_eye(self):
+        """For pages built by eye: the seconds of CPU for each two megapixels of the page, or for a smaller page."""
+        pairs = {"six moved cards, 1x JPEG": self.corpus.moved_cards()}
+        for name in self.names:
+            pairs |= {f"{name}, {each}": (self.corpus.by_eye(name), self.corpus.design(name, each)) for each in BY_EYE}
+        return {
+            name: result["seconds"] / max(1, result["sizes"][0]["width"] * result["sizes"][0]["height"] / 2e6)
+            for name, result in zip(pairs, corpus.measure(list(pairs.values())), strict=True)
         }
 
 
@@ -125,17 +161,21 @@ def rows():
     """Name, figure and the most that is allowed, on the held-out pages."""
     with pages.open_chromium() as browser, tempfile.TemporaryDirectory() as folder:
         benchmark = Benchmark(browser, corpus.HELD_OUT)
-        exact, peers = benchmark.accuracy("1x"), benchmark.peers()
-        right = corpus.measure([pair for name in list(corpus.CONDITIONS)[1:] for pair in benchmark.pairs(name)[1]])
+        accuracies, times, by_eye = benchmark.accuracies.values(), benchmark.times, benchmark.by_eye
         renders = [benchmark.corpus.render("shop", 2, css=css)[0] for css in ("", "h5 { visibility: hidden }")]
         long = [stacked(path, Path(folder) / path.name) for path in renders]
         (large,), memory = corpus.measure([long]), memory_of_six_calls(*long)
+    missed = [1 - each["Found"] / each["Defects"] for each in accuracies]
+    wordy = max(1 - each["In at most 5 lines"] / each["Defects"] for each in accuracies)
+    false_lines = max(each["False lines on them"] / each["Right pages"] for each in accuracies)
     return [
-        ("measure: share of defects missed", 1 - exact["Found"] / exact["Defects"], 0.02),
-        ("measure: share of defects in over 5 lines", 1 - exact["In at most 5 lines"] / exact["Defects"], 0.05),
-        ("measure: defects with an invented colour", exact["Invented colours"], 0),
-        ("measure: false lines to a right page", sum(len(each["differences"]) for each in right) / len(right), 0.333),
-        ("measure: CPU from files, against pixelmatch's", peers["measure"][2] / peers["pixelmatch"][2], 2),
+        ("measure: share of defects missed, against a 1x PNG", missed[0], 0.02),
+        ("measure: the same, against the worst other design", max(missed[1:]), 0.05),
+        ("measure: share of defects in over 5 lines, at worst", wordy, 0.05),
+        ("measure: defects with an invented colour", sum(each["Invented colours"] for each in accuracies), 0),
+        ("measure: false lines to a right page, at worst", false_lines, 0.333),
+        ("measure: CPU from files, against pixelmatch's", times["measure"][0] / times["pixelmatch"][0], 2),
+        ("measure: the slowest page built by eye, s of CPU for two megapixels", max(by_eye.values()), 5),
         ("measure a 52-megapixel pair, s of CPU", large["seconds"], 15),
         ("measure six such pairs at once: DSH's peak memory, MB", memory, 1500),
     ]
@@ -144,11 +184,14 @@ def rows():
 def main():
     with pages.open_chromium() as browser:
         benchmark = Benchmark(browser, corpus.TUNING if "--tuning" in sys.argv else corpus.HELD_OUT)
-        print("Found, right JPEG pages flagged, median seconds of CPU from files, and from pixels")
-        for program, figures in benchmark.peers().items():
-            print(f"{program}: {', '.join(str(round(figure, 3)) for figure in figures)}", flush=True)
-        for condition in corpus.CONDITIONS:
-            print(f"Design at {condition}: {benchmark.accuracy(condition)}", flush=True)
+        for condition, figures in benchmark.accuracies.items():
+            print(f"Design at {condition}: {figures}", flush=True)
+        for name, seconds in sorted(benchmark.by_eye.items(), key=lambda item: -item[1]):
+            print(f"Built by eye, {name}: {seconds:.1f} s of CPU for two megapixels", flush=True)
+        for program, (from_files, from_pixels) in benchmark.times.items():
+            print(f"{program}: {from_files:.3f} s of CPU from files, {from_pixels:.3f} s inside the program")
+        for peer in (pixelmatch, odiff):
+            print(f"{peer.__name__}: defects flagged against a PNG and a JPEG: {benchmark.found_by(peer)}", flush=True)
 
 
 if __name__ == "__main__":

@@ -99,6 +99,13 @@ def test_one_change_is_said_once(corpus, name, design, page, patterns):
     assert len(lines) == len(patterns) and all(map(re.search, patterns, lines)), lines
 
 
+def test_cards_that_moved_far_on_another_background_take_bounded_work_and_each_move_is_given(corpus):
+    (result,) = measure([corpus.moved_cards()])
+    assert result["seconds"] < 30  # of CPU: ten times what it takes, and a third of what a search of every offset does
+    moves = sorted(each["by"] for each in result["differences"] if each["kind"] == "shift")
+    assert moves == [[right, down] for right in (160, 192, 224) for down in (160, 192)], result["text"]
+
+
 def test_a_table_with_other_numbers_has_no_shift(corpus):
     (result,) = measure([(corpus.design("admin"), corpus.render("admin", script=OTHER_NUMBERS)[0])])
     assert {each["kind"] for each in result["differences"]} == {"changed"}, result["text"]

@@ -10,6 +10,7 @@ from tests import releases
 from tests.pages import templates
 
 SPOIL = (templates.HERE / "defects.js").read_text().partition("export ")[2]
+BY_EYE = (templates.HERE / "by-eye.js").read_text().partition("export ")[2]
 HELD_OUT = ["post", "item", "casual", "age"]  # a page that the method is changed for leaves this list
 TUNING = [name for name in templates.TEMPLATES | templates.FURTHER if name not in HELD_OUT]
 KINDS = [
@@ -18,6 +19,7 @@ KINDS = [
 ]
 # The design's scale and format. The page is always a PNG at 1x.
 CONDITIONS = {"1x": (1, "png"), "2x": (2, "png"), "1.5x": (1.5, "png"), "2x JPEG": (2, "jpg"), "1x JPEG": (1, "jpg")}
+NEAR, NEXT = 8, 64  # px from its element within which a line must lie, and a shift must begin
 VISIBLE = 4  # levels of 255 by which some pixel must change
 
 
@@ -32,8 +34,9 @@ class Corpus:
         path = self.folder / f"{name}-{width}-{scale}x-{zlib.crc32(repr((css, script, argument)).encode()):x}.png"
         returned = path.with_suffix(".json")
         if not returned.exists():
-            with templates.open_page(self.browser, templates.path_of(name), width, scale=scale) as tab:
-                tab.add_style_tag(content=css or " ")
+            source = templates.HERE / name if name.endswith(".html") else templates.path_of(name)
+            with templates.open_page(self.browser, source, width, scale=scale) as tab:
+                tab.add_style_tag(content=f"video {{ visibility: hidden }} {css}")  # no two pictures catch one frame
                 value = tab.evaluate(script, argument)
                 tab.screenshot(path=path, full_page=True)
             returned.write_text(json.dumps(value))
@@ -42,16 +45,22 @@ class Corpus:
     def design(self, name, condition="1x", width=1280):
         scale, suffix = CONDITIONS[condition]
         path, _ = self.render(name, scale, width)
-        saved = path.with_suffix(f".{suffix}")
-        if not saved.exists():
-            Image.open(path).convert("RGB").save(saved, quality=80)
-        return saved
+        return saved_as(path, suffix)
 
-    def spoiled(self, name, kind, seed=0):
-        """The page's picture and its defect, or None if the defect cannot be seen or suits no element."""
-        argument = {"kind": kind, "seed": zlib.crc32(f"{name}{kind}{seed}".encode())}
-        path, defect = self.render(name, script=SPOIL, argument=argument)
-        return (path, defect) if defect and is_visible(self.design(name), path) else None
+    def by_eye(self, name, seed=1):
+        """The page with most of its lengths and colours a little off."""
+        return self.render(name, script=BY_EYE, argument=zlib.crc32(f"{name}{seed}".encode()))[0]
+
+    def moved_cards(self):
+        """Six cards, and a JPEG of them on another background, 160 px away and with wider gaps."""
+        css = "body { background: #f5f5f5 } main { gap: 56px; padding: 280px 0 0 260px }"
+        return self.design("cards.html"), saved_as(self.render("cards.html", css=css)[0], "jpg")
+
+
+def saved_as(path, suffix):
+    if not (saved := path.with_suffix(f".{suffix}")).exists():
+        Image.open(path).convert("RGB").save(saved, quality=80)
+    return saved
 
 
 def is_visible(design, page):
@@ -59,23 +68,29 @@ def is_visible(design, page):
     return one.size != other.size or max(most for _, most in ImageChops.difference(one, other).getextrema()) >= VISIBLE
 
 
-def measure(pairs, pixelmatch=None):
+def measure(pairs):
     """The comparison of each pair of files, with its text and times."""
-    command = [releases.tools() / "node", templates.HERE / "measure.js", releases.release(releases.NEWEST)]
-    command += [pixelmatch] if pixelmatch else []
+    return run_script("measure.js", pairs)
+
+
+def run_script(name, pairs, *arguments):
+    command = [releases.tools() / "node", templates.HERE / name, releases.release(releases.NEWEST), *arguments]
     return json.loads(subprocess.check_output(command, input=json.dumps(pairs, default=str), text=True))
 
 
 def finds(result, defect):
-    """Whether a difference lies on the spoiled element, or says that content moved. The page is the first picture."""
+    """Whether a line lies on the spoiled element, or a shift begins at it. The page is the first picture."""
 
-    def touches(one, other):
-        return all(-one[axis + 2] - 8 < one[axis] - other[axis] < other[axis + 2] + 8 for axis in (0, 1))
+    def touches(one, other, reach):
+        return all(-one[axis + 2] - reach < one[axis] - other[axis] < other[axis + 2] + reach for axis in (0, 1))
 
-    differences = result["differences"]
-    boxes = [box for each in differences for box in [each["box"], *each.get("repeats", [])]]
-    moved = any(each["kind"] in ("shift", "extra", "cutOff") for each in differences)
-    return moved or any(touches(box, defect[side]) for box in boxes for side in ("box", "otherBox"))
+    places = [defect[side] for side in ("box", "otherBox") if defect[side][3]]  # a removed element has no box
+    return any(
+        touches(box, place, NEXT if each["kind"] == "shift" else NEAR)
+        for each in result["differences"]
+        for box in [each["box"], *each.get("repeats", [])]
+        for place in places
+    )
 
 
 def invents_colour(result, defect):
