@@ -87,10 +87,10 @@ def test_in_the_sandbox_restart_and_install_are_refused_and_dsh_lives(machine):
     assert alive(machine.dsh.process) and not machine.home.ours.exists()
 
 
-def test_a_long_command_in_another_conversation_is_waited_for_and_only_force_cuts_it_off(machine):
+def test_a_long_command_in_another_conversation_is_waited_for_and_only_force_cuts_it_off(oldest):
+    machine = oldest
     machine.env |= FULL_ACCESS
-    if machine.host.reads_settings_file:  # the other has no plugin to tell, and a login that keeps us out
-        machine.install()
+    machine.install()
     machine.boot()
     chat, began = machine.chat(DEEPSEEK_ROUTE), machine.workspace / "began"
     command = "touch began; while [ -e began ]; do sleep 0.1; done"
@@ -102,8 +102,7 @@ def test_a_long_command_in_another_conversation_is_waited_for_and_only_force_cut
     said = machine.run("--restart", code=1, env={"DSH_RESTART_WAIT": 1})
     assert "waiting up to 1 s" in said and f"still busy: {chat.session} (in {machine.workspace})" in said
     assert machine.client.is_busy(chat.session)
-    if machine.host.reads_settings_file:
-        assert "ended as not begun" in chats(machine)
+    assert "ended as not begun" in chats(machine)
 
     waiting = machine.start("--restart")
     wait_for(lambda: last_restart(machine.home).detail.startswith("waiting up to"), 90, "the wait")

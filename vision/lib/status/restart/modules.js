@@ -37,7 +37,7 @@ export function pluginChecker(hasHooks) {
     // The set grows as these files are linked.
     for (const file of calledFor) {
       const error = await linkError(pathToFileURL(file).href)
-      if (error instanceof SyntaxError) return `${file}: ${error}`
+      if (error instanceof SyntaxError) return error.message.includes(file) ? String(error) : `${error} in ${file}`
     }
     return undefined
   }
