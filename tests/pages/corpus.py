@@ -56,6 +56,12 @@ class Corpus:
         css = "body { background: #f5f5f5 } main { gap: 56px; padding: 280px 0 0 260px }"
         return self.design("cards.html"), saved_as(self.render("cards.html", css=css)[0], "jpg")
 
+    def spoiled(self, name, kind, seed=0):
+        """The page's picture and its defect, or None if the defect cannot be seen or suits no element."""
+        argument = {"kind": kind, "seed": zlib.crc32(f"{name}{kind}{seed}".encode())}
+        path, defect = self.render(name, script=SPOIL, argument=argument)
+        return (path, defect) if defect and is_visible(self.design(name), path) else None
+
 
 def saved_as(path, suffix):
     if not (saved := path.with_suffix(f".{suffix}")).exists():
