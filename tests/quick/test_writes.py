@@ -92,6 +92,17 @@ def test_a_link_stays_a_link_and_a_package_store_is_not_written_through(tmp_path
     assert (tmp_path / "soft").is_symlink() and (in_dotfiles.read_text(), in_store.read_text()) == ("new", "old")
 
 
+def test_an_undo_keeps_a_link_to_a_file_that_was_not_there_yet(tmp_path, monkeypatch):
+    (tmp_path / "link").symlink_to(tmp_path / "target")
+    plan = Plan()
+    for name in ("link", "last"):
+        plan.write(tmp_path / name, b"new")
+    fail_at(monkeypatch, "last", KeyboardInterrupt())
+    with pytest.raises(KeyboardInterrupt):
+        plan.apply()
+    assert list(tmp_path.iterdir()) == [tmp_path / "link"]
+
+
 @as_root
 def test_under_sudo_files_folders_and_the_lock_are_the_users(tmp_path, monkeypatch):
     file, lock, lock_owners = write(tmp_path / "file", "old"), tmp_path / "profile/lock", []
@@ -111,8 +122,9 @@ def test_a_file_whose_owner_we_could_not_keep_is_left_alone(tmp_path, monkeypatc
 
     file = write(tmp_path / "file", "old")
     os.chown(file, USER, USER)
+    assert writable(file)  # by root
     monkeypatch.setattr(os, "chown", forbidden)
-    with pytest.raises(PermissionError, match="belongs to another user"):
+    with pytest.raises(PermissionError, match=f"belongs to another user: '{file}'"):
         put(file, b"new")
     assert file.read_text() == "old" and list(tmp_path.iterdir()) == [file]
 

@@ -235,3 +235,11 @@ test('a failed look is remembered for `status` until one succeeds', async (t) =>
     assert.equal(await lastFailure(dsh.ctx, { provider: 'chosen', model: 'sees' }), failure)
   }
 })
+
+test('the trace keeps only its latest whole lines', async (t) => {
+  const dsh = new Mounted(t)
+  const file = put(join(dsh.home, 'vision-trace.jsonl'), '{"phase":"old"}\n'.repeat(33_000))
+  await dsh.call({})
+  const lines = readFileSync(file, 'utf8').trimEnd().split('\n').map(JSON.parse)
+  assert.deepEqual([Math.round(statSync(file).size / 1024), lines[0].phase, lines.at(-1).phase], [256, 'old', 'call'])
+})
