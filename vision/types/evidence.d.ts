@@ -54,7 +54,7 @@ interface EvidenceImage {
 }
 
 /** `scale` is between the pixels that were measured, which for a scaled paste are finer than `sizes`. */
-interface StoredComparison extends Omit<Comparison, 'landmarks'> {
+interface StoredComparison extends Comparison {
   /** The second image's given pixels to one of the first's. */
   givenScale: number
   /** The most important ones. */

@@ -66,7 +66,7 @@ function summary({ verdict, differences, total, approximate, givenScale }, image
     t(verdict, { total }),
     total > differences.length && t('firstListed', { count: differences.length }),
     t('sizes', { first, second }),
-    factor > 1 && t('scales', { larger, smaller, factor }),
+    factor > 1 && verdict !== 'unaligned' && t('scales', { larger, smaller, factor }),
     total > 0 && t('lengthsInA'),
     approximate && t('approximate'),
   ]
