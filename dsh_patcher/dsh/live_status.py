@@ -1,6 +1,5 @@
 """Asks a running DSH what is in force. The plugin answers in a small file, one for each process."""
 
-import hashlib
 import json
 import os
 import time
@@ -42,6 +41,8 @@ class LiveStatus(NamedTuple):
         """The report gives only the origin in the clear. Before 0.3.0 it gave no hash of the rest."""
         if "addressHash" not in self.route:
             return url.lower().startswith(self.route["address"])
+        import hashlib  # it loads OpenSSL, which a rerun of install seldom needs
+
         return self.route["addressHash"] == hashlib.sha256(url.encode()).hexdigest()
 
 

@@ -1,6 +1,7 @@
 """Copies the plugin into a home and mounts it in a profile."""
 
 import zlib
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
@@ -30,20 +31,24 @@ def row(profile: str = "web") -> dict[str, object]:
 def _sources() -> dict[str, bytes]:
     source = DATA / "vision"
     paths = [*sorted(source.glob("lib/**/*.*")), *sorted(source.glob("*.js")), source / "cordis.patch.yml"]
-    return {path.relative_to(source).as_posix(): path.read_bytes() for path in [*paths, source / "package.json"]}
+    depth = len(source.parts)  # relative_to() would take longer than reading the files
+    return {"/".join(path.parts[depth:]): path.read_bytes() for path in [*paths, source / "package.json"]}
 
 
 @cache
 def build() -> str:
     """The build that we install."""
-    return build_of(DATA / "vision")
+    return _checksum(content for name, content in _sources().items() if name.startswith("lib/"))
 
 
 def build_of(package: Path) -> str:
     """A checksum of the code in a copy of the plugin. vision/lib/host/build.js reports the same of what DSH loaded."""
     code = (package / str(read_manifest(package).get("main"))).parent
-    checksums = (zlib.crc32(path.read_bytes()) for path in code.rglob("*") if path.is_file())
-    return f"{sum(checksums) % 2**32:08x}"
+    return _checksum(path.read_bytes() for path in code.rglob("*") if path.is_file())
+
+
+def _checksum(contents: Iterable[bytes]) -> str:
+    return f"{sum(map(zlib.crc32, contents)) % 2**32:08x}"
 
 
 @cache
