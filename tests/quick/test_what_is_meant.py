@@ -20,7 +20,6 @@ from dsh_patcher.report import Report
 from dsh_patcher.site import Site
 from tests.machine import write
 
-PID = str(os.getpid())
 HOLDS_IMAGE = '{"data":{"content":[{"type":"image","attachment":{}}]}}'
 
 
@@ -76,6 +75,7 @@ def test_when_one_dsh_runs_and_another_is_installed_a_change_lists_both(
 ):
     desk.run("install")
     running = install_in(desk, monkeypatch, Home(desk.folder / folder, profile))
+    pid = str(os.getpid())
     serve(running)
     for command, *options in (
         ["uninstall"],
@@ -86,12 +86,12 @@ def test_when_one_dsh_runs_and_another_is_installed_a_change_lists_both(
         ["install", "--provider", "zhipu"],
     ):
         _, running_one, installed_one = desk.refuses(command, *options).splitlines()
-        assert f"pid {PID}" in running_one and f"dsh-patcher {command} {profile} " in running_one
+        assert f"pid {pid}" in running_one and f"dsh-patcher {command} {profile} " in running_one
         assert (f"DSH_HOME={running.root} " in running_one) == (folder == "other")
         assert str(desk.home.root) in installed_one and f"`dsh-patcher {command} web " in installed_one
-    assert f"`dsh-patcher --restart --pid {PID}`" in restart().output and restarted == []
+    assert f"`dsh-patcher --restart --pid {pid}`" in restart().output and restarted == []
 
-    assert restart("--pid", PID).exit_code == 0 and restarted == [running.root]
+    assert restart("--pid", pid).exit_code == 0 and restarted == [running.root]
     assert f"the profile {profile} in" in desk.run("status", code=1)
     assert "nothing changed" in desk.run("install")
     desk.run("uninstall", "web")
