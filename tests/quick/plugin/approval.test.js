@@ -13,11 +13,17 @@ import { adviceFor } from '../../../vision/lib/model/advice.js'
 import { visionRoute } from '../../../vision/lib/model/destination.js'
 import { download } from '../../../vision/lib/tool/download.js'
 
-const MODELS = { mine: ['vl', 'spare'], other: ['gpt-4o'], third: ['eyes'], 'deepseek-official': ['flash'] }
+const MODELS = {
+  mine: ['vl', 'spare', 'common', 'blind'],
+  other: ['gpt-4o', 'common', 'foreign'],
+  third: ['eyes', 'foreign'],
+  'deepseek-official': ['flash'],
+}
 
 class Llm {
   listProviders = () => Object.keys(MODELS).map((id) => ({ id }))
-  listModels = async (provider) => MODELS[provider].map((id) => ({ provider, id, inputModalities: ['image'] }))
+  listModels = async (provider) =>
+    MODELS[provider].map((id) => ({ provider, id, inputModalities: [id === 'blind' ? 'text' : 'image'] }))
   async resolveModelInfo(provider, model) {
     return (await this.listModels(provider)).find(({ id }) => id === model) ?? Promise.reject(new Error('unknown'))
   }
@@ -107,4 +113,29 @@ test('a redirect to a private address needs approval, as the first address does'
 
   const { ctx, exec } = callWith(t, { answer: 'allowed-once' })
   assert.equal(String(await download(ctx, exec, `http://site.test/?${targets[1]}/a.png`)), 'image')
+})
+
+test("a model's bare id means the chosen provider's, and is refused if only several others have it", async (t) => {
+  const { asked, providerFor } = callWith(t, { answer: 'allowed-once' })
+  assert.deepEqual([await providerFor('common'), await providerFor('foreign'), asked], ['mine', 'NO_ROUTE', []])
+})
+
+test('a model that takes no images, or that does not exist, is sent none, and no other takes its place', async (t) => {
+  for (const model of ['blind', 'gone']) {
+    assert.equal(await callWith(t, {}).providerFor(model), 'NO_ROUTE')
+    assert.equal(await callWith(t, { choices: { provider: 'mine', model } }).providerFor(), 'NO_ROUTE')
+  }
+})
+
+test('a yes that comes after a cancel opens nothing, and a cancel ends a download', async (t) => {
+  const [duringPrompt, duringDownload] = [new AbortController(), new AbortController()]
+  const { ctx, exec } = callWith(t, {})
+  const approval = { request: async () => duringPrompt.abort() ?? 'allowed-once' }
+  const approving = { ...ctx, get: (name) => ({ approval })[name] }
+  const cancelled = { name: 'AbortError' }
+  await assert.rejects(visionRoute(approving, 'gpt-4o', { ...exec, signal: duringPrompt.signal }), cancelled)
+
+  const url = `http://127.0.0.1:${await serve(t, () => duringDownload.abort())}/a.png`
+  const call = callWith(t, { typed: url })
+  await assert.rejects(download(call.ctx, { ...call.exec, signal: duringDownload.signal }, url), cancelled)
 })

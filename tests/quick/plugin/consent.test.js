@@ -18,6 +18,7 @@ test('reserved addresses are not public, written out or as an answer from DNS', 
 test('other addresses are public', () => {
   for (const address of each('1.1.1.1 100.128.0.1 172.32.0.1 198.20.0.1 223.255.255.255 2606:4700::1 ::ffff:101:101')) {
     assert.equal(isPublic('site.example', [address]), true, address)
+    assert.equal(isPublic(address, []), true, address)
   }
 })
 
@@ -46,6 +47,7 @@ for (const [url, named, notNamed] of [
   ],
   ['http://10.0.0.1/a', '10.0.0.1, http://10.0.0.1/', '10.0.0.11 110.0.0.1 10.0.0.1.example 10.1 10a0b0c1'],
   ['https://router/a', 'https://router/b router:443', 'router http://router router/index.js'],
+  ['http://localhosting/a', 'http://localhosting', 'localhosting'],
   ['http://[::1]:81/a', '[::1]:81/b', '[::1] [::1]:810'],
 ]) {
   test(`the origin of ${url} is named only as a whole`, () => {

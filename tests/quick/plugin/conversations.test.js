@@ -104,3 +104,9 @@ test("a later plugin's tool of the same name takes the place of ours, where DSH 
   dsh.ctx.tools.register(theirs)
   assert.equal(dsh.tools.get('deepseek_vision'), theirs)
 })
+
+test('a chat model that DSH cannot describe gets text too', async (t) => {
+  const dsh = new Mounted(t, { chat: 'chat/unlisted' })
+  await dsh.paste(png())
+  assert.deepEqual((await dsh.turn()).images, [])
+})
