@@ -1,9 +1,12 @@
 """What stops a restart before DSH is stopped, what the trial start is given, and what counts as a success."""
 
+import io
 import json
 import os
+import pickle
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -21,8 +24,9 @@ from dsh_patcher.restart.launch import Launch
 from dsh_patcher.restart.outcome import Outcome, State, last_restart
 from dsh_patcher.restart.rows import rows_from
 from dsh_patcher.restart.trial import Forecast, try_start
+from dsh_patcher.restart.trial_config import TrialConfig
 from dsh_patcher.restart.watch import Started
-from dsh_patcher.restart.worker import Restart
+from dsh_patcher.restart.worker import Restart, main
 from tests.machine import KEY, write
 
 WEB = {"id": "webserver", "name": "@deepseek-ai/web", "config": {"host": "0.0.0.0", "port": 3080}}
@@ -172,7 +176,8 @@ def tried(desk, server, monkeypatch):
     """Runs a trial start in which no program is run. It notes what each would get, and prints what `dsh` holds."""
     dsh = SimpleNamespace(runs=[], rows=[WEB, CORE, MINE], report={}, printed="", dump_error="")
 
-    def run(argv, env, **_):
+    def run(argv, env, timeout, **_):
+        assert 0 < timeout < 600
         home = Path(env["DSH_HOME"])
         files = {path: path.read_text() for path in home.parent.rglob("*") if path.is_file()}
         dsh.runs.append(SimpleNamespace(argv=argv, env=env, files=files, home=home))
@@ -197,14 +202,14 @@ def test_a_trial_gets_no_key_no_option_of_nodes_and_no_way_into_the_real_home(de
     server.env |= withheld | {"HOME": str(desk.folder), "TMPDIR": str(desk.folder), "LANG": "C"}
     server.argv[1:1] = ["--import", "./my-hook.js"]
     server.entry_at += 2
-    tried.rows[1] = CORE | {"config": {"size": 2, "apiKey": "hush", "note": stored}}
+    tried.rows[1] = CORE | {"config": {"size": 2, "apiKey": "hush", "env": ["hush"], "note": stored}}
     before = desk.snapshot()
 
     assert tried.start().problems == "" and len(tried.runs) == 3
     for run in tried.runs:
         assert not withheld.keys() & run.env.keys() and "./my-hook.js" not in run.argv
         assert (run.env["LANG"], run.env["DSH_TELEMETRY_DISABLED"]) == ("C", "1")
-        assert not any(Path(run.env[name]).is_relative_to(desk.folder) for name in ("HOME", "DSH_HOME", "TMPDIR"))
+        assert {run.env["HOME"], run.env["TMPDIR"]} == {str(run.home.parent)} and desk.folder not in run.home.parents
         assert not any(secret in text for secret in (KEY, stored, "hush") for text in run.files.values())
         assert not run.home.exists()
     assert desk.snapshot() == before
@@ -241,11 +246,12 @@ def test_an_app_with_no_page_is_not_booted_since_that_would_run_its_task(tried):
     [
         ({"report": {"failed": {"mine": f"Error at {KEY}"}}}, "the row mine does not start: Error at [hidden]"),
         ({"report": {"presetError": "the preset is broken"}}, "the preset is broken"),
-        ({"report": None, "printed": f"TypeError: {KEY}\n  at x"}, "DSH ends as it starts: TypeError: [hidden]"),
+        ({"report": None, "printed": f"TypeError: {KEY}\nBye"}, "DSH ends as it starts: TypeError: [hidden]"),
         ({"report": None, "printed": "mine (my-plugin): bad config\n"}, "the row mine does not start: bad config"),
         ({"dump_error": f"Error: bad {KEY}"}, "DSH ends as it starts: Error: bad [hidden]"),
         ({"report": {"missing": ["llm"]}, "rows": [WEB, CORE]}, "DSH cannot chat, as it runs without llm"),
         ({"report": {"missing": ["llm"]}, "rows": [WEB, CORE, MINE | {"id": "core"}]}, "replaces DSH's own row"),
+        ({"report": {"failed": {"mine": "Error"}}, "rows": [WEB, CORE, MINE | {"disabled": True}]}, ""),
         ({"report": {"missing": ["llm"]}}, ""),  # the user's plugin may supply it
         ({"report": {"failed": {"core": "Error"}}}, ""),  # some builds never start some of DSH's own rows
     ],
@@ -301,3 +307,55 @@ def test_a_dsh_with_a_row_set_aside_is_not_called_healthy(worker, server):
     server.argv += ["--patch", str(worker.startup.overlay)]
     worker.give_verdict(Started(server, True, Turns(running=RUNNING)))
     assert last_restart(worker.home).state is State.RESCUED and "the row new" in last_restart(worker.home).detail
+
+
+def test_a_script_of_the_users_is_never_run_as_a_trial(desk, restart, server, monkeypatch):
+    tried = []
+    monkeypatch.setattr(preflight, "try_start", lambda _, launch, __: tried.append(launch.argv) or Forecast())
+    monkeypatch.setenv("DSH_RESTART_CMD", "/bin/sh my-start.sh")
+    assert restart() == (True, set()) and tried == [server.argv]
+    server.host = None  # nothing shows how DSH itself is started
+    assert restart() == (False, {"trial start"}) and len(tried) == 1
+
+
+def test_a_trial_opens_no_browser():
+    runtime = {"id": "web-runtime", "name": "@deepseek-ai/runtime", "config": {"openBrowser": True}}
+    assert TrialConfig(rows_from([runtime], [runtime]), "/", str).overlay()[0]["config"] == {"openBrowser": False}
+
+
+@pytest.mark.parametrize(("other_pid", "seconds_earlier"), [(0, 0), (1, 0), (0, 5)], ids=["same", "gone", "pid reused"])
+def test_the_worker_restarts_only_the_very_process_that_was_checked(worker, monkeypatch, other_pid, seconds_earlier):
+    job, restarted = worker.job, []
+    job.pid, job.created = job.pid + other_pid, worker.old.process.create_time() - seconds_earlier
+    handover.give_order(job.home, "force")  # left by an earlier restart
+    monkeypatch.setattr(sys, "stdin", SimpleNamespace(buffer=io.BytesIO(pickle.dumps(job))))
+    monkeypatch.setattr("dsh_patcher.restart.worker.servers", lambda *_: [worker.old])
+    monkeypatch.setattr(Restart, "run", lambda restart: restarted.append(restart.old))
+    if other_pid or seconds_earlier:
+        with pytest.raises(SystemExit, match="DSH has ended"):
+            main()
+    else:
+        main()
+        assert restarted == [worker.old] and not handover.take_order(job.home, "force")
+        assert last_restart(job.home).state is State.UNDER_WAY
+
+
+def test_force_waits_only_for_the_turn_that_asked_and_only_for_a_moment(worker, monkeypatch):
+    turns = {"asking": "", "other": ""}
+    monkeypatch.setattr(health, "busy_conversations", lambda *_: turns)
+    worker.job.caller = "asking"
+    assert worker.busy(waits_for_caller=False) == turns
+    handover.give_order(worker.home, "force")
+    assert worker.busy(waits_for_caller=True) == {"asking": ""} and worker.busy(waits_for_caller=False) == {}
+
+
+def test_a_dsh_that_could_not_be_stopped_is_not_said_to_be_down_or_started_twice(worker, monkeypatch):
+    def fail(_):
+        raise Refusal("it survived")
+
+    monkeypatch.setattr(health, "busy_conversations", lambda *_: {})
+    monkeypatch.setattr("dsh_patcher.restart.worker.stop", fail)
+    monkeypatch.setattr(worker.startup, "run", lambda: pytest.fail("a second DSH"))
+    worker.run()
+    outcome = last_restart(worker.home)
+    assert (outcome.state, outcome.detail) == (State.FAILED, "DSH is running, but the restart failed: it survived")
