@@ -304,3 +304,8 @@ test('two renderers that smooth text almost alike are not held to one level a pi
 test('one renderer is known by a word that repeats, on whatever background', () => {
   assert.equal(compare(smoothed('808080ff'), smoothed('7e7e7eff', 'fbfbfbff')).approximate, false)
 })
+
+test('a slight change to the only word is not put down to another renderer', () => {
+  const label = (colour) => picture(200, 100, number(20, 20, '246802', colour))
+  assert.deepEqual(said(label('333333ff'), label('3b3b3bff')), ['ink #333333 #3b3b3b'])
+})

@@ -88,7 +88,7 @@ export function chooseWay(alignment) {
 
 /**
  * One renderer gives words the same shapes. Without compression, it repeats some pixel for pixel, but for a change of
- * their background. Icons prove nothing, since they may be bitmaps.
+ * their background. Icons prove nothing, since they may be bitmaps, and a lone word may be the very thing that changed.
  * @param {Alignment} alignment @param {Match[]} words
  */
 function isOtherRenderer(alignment, words) {
@@ -98,7 +98,7 @@ function isOtherRenderer(alignment, words) {
   const text = words.filter(({ box }) => box[2] > 2 * box[3])
   const repeats = (/** @type {Match} */ word) =>
     largestError(alignment, word) <= largestError(alignment, word, 1) + EXACT.floor
-  return isUnlike(ONE_RENDERER.lossless) || (text.length > 0 && !text.some(repeats))
+  return isUnlike(ONE_RENDERER.lossless) || (text.length > 1 && !text.some(repeats))
 }
 
 /** @param {Alignment} alignment @param {Match} word @param {number} [samples] one is its corner @returns in levels */
