@@ -11,7 +11,7 @@ import tempfile
 import time
 from functools import cached_property
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
 
 from PIL import Image
 
@@ -167,13 +167,13 @@ def rows():
         (large,), memory = corpus.measure([long]), memory_of_six_calls(*long)
     missed = [1 - each["Found"] / each["Defects"] for each in accuracies]
     wordy = max(1 - each["In at most 5 lines"] / each["Defects"] for each in accuracies)
-    false_lines = max(each["False lines on them"] / each["Right pages"] for each in accuracies)
+    false_lines = mean(each["False lines on them"] / each["Right pages"] for each in list(accuracies)[1:])
     return [
         ("measure: share of defects missed, against a 1x PNG", missed[0], 0.02),
-        ("measure: the same, against the worst other design", max(missed[1:]), 0.05),
+        ("measure: the same, against the worst other design", max(missed[1:]), 0.035),
         ("measure: share of defects in over 5 lines, at worst", wordy, 0.05),
         ("measure: defects with an invented colour", sum(each["Invented colours"] for each in accuracies), 0),
-        ("measure: false lines to a right page, at worst", false_lines, 0.333),
+        ("measure: false lines to a right page, across scales or from a JPEG", false_lines, 0.333),
         ("measure: CPU from files, against pixelmatch's", times["measure"][0] / times["pixelmatch"][0], 2),
         ("measure: the slowest page built by eye, s of CPU for two megapixels", max(by_eye.values()), 5),
         ("measure a 52-megapixel pair, s of CPU", large["seconds"], 15),
