@@ -25,7 +25,6 @@ from dsh_patcher.site import Site
 from dsh_patcher.waiting import wait_for
 
 UNLOAD_SECONDS = 20
-_LOGS_ROW = "session-persistence-jsonl"
 _IMAGE_BLOCK = b'"type":"image"'
 _NEEDS_PLUGIN = "On this DSH, a conversation that holds an image fails on text-only models without the plugin."
 
@@ -46,7 +45,7 @@ def uninstall(site: Site, dry_run: bool, force: bool) -> Report:
     home, config = site.home, Config(site.home)
     _prepare(site, "uninstall", dry_run)
     unmounts = plugin.has_row(config) and not plugin.mounted_by_user(config)
-    may_strand = _needs_plugin_for_images(site) and _may_hold_images(config)
+    may_strand = _needs_plugin_for_images(site) and _may_hold_images(site, config)
     if unmounts and may_strand and not force:
         raise Refusal(
             f"{_NEEDS_PLUGIN} Some in {home.root} may hold one, so nothing was removed. Do one of these:\n"
@@ -73,7 +72,7 @@ def uninstall(site: Site, dry_run: bool, force: bool) -> Report:
     report.notes += _what_stays(site, is_loaded, may_strand)
     if unmounts and may_strand:
         report.notes.append(f"{_NEEDS_PLUGIN} To go on with one, run {site.command('install')} again, or upgrade DSH.")
-    if unmounts and was_local and not is_loaded and any(home.root.glob("attachments/*")):
+    if unmounts and was_local and not is_loaded and _has_stored_images(site):
         report.notes.append(
             "Nothing keeps images on this machine now. If you go on with a conversation that holds one, a chat model "
             "that takes images is sent it."
@@ -103,14 +102,21 @@ def _needs_plugin_for_images(site: Site) -> bool:
     return not all(map(patches.makes_placeholders, hosts))
 
 
-def _may_hold_images(config: Config) -> bool:
+def _may_hold_images(site: Site, config: Config) -> bool:
     """False only if every conversation's log was read. It knows only the logs of the releases that need the plugin."""
-    if config.from_layers(_LOGS_ROW) or config.is_disabled(_LOGS_ROW):  # the user keeps them elsewhere
+    row, logs = conversations.STORE_ROW, list((site.home.root / "sessions").rglob("*.jsonl*"))
+    is_moved = config.is_disabled(row) or any(layer.section(row) for layer in [*config.layers, *config.bundle_layers()])
+    if is_moved or any(map(conversations.overlays_may_move_logs, site.running_this_profile)):
         return True
-    logs = (config.home.root / "sessions").rglob("*.jsonl*")
+    if not logs:  # an overlay of a DSH that has stopped cannot be seen, but the images that it stored can
+        return _has_stored_images(site)
     with suppress(OSError, ValueError):
         return any(_IMAGE_BLOCK in line for log in logs for line in conversations.lines(log))
     return True
+
+
+def _has_stored_images(site: Site) -> bool:
+    return any(path.is_file() for path in site.home.root.glob("attachments/**/*"))
 
 
 def _sends_to_this_machine(site: Site, config: Config) -> bool:

@@ -8,7 +8,21 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from dsh_patcher.dsh.processes import Server
+
+STORE_ROW, CHECKPOINT_ROW = "session-persistence-jsonl", "session-checkpoint-policy"
 _BETWEEN_TURNS = 1.0  # seconds; a queued message begins its turn a moment before the log shows that
+
+
+def overlays_may_move_logs(server: Server) -> bool:
+    """Whether a --patch file of this DSH names a row that keeps the logs, or is no longer as DSH read it."""
+    try:
+        named = any(
+            row.encode() in path.read_bytes() for path in server.overlays for row in (STORE_ROW, CHECKPOINT_ROW)
+        )
+        return named or any(path.stat().st_mtime > server.started for path in server.overlays)
+    except OSError:
+        return True
 
 
 def open_turns(folder: Path, since: float) -> dict[str, str] | None:

@@ -85,6 +85,10 @@ class Server:
         return [value for flag, value in pairwise(words) if flag == name]
 
     @property
+    def overlays(self) -> list[Path]:
+        return [Path(self.cwd, name) for name in self.option("--patch")]
+
+    @property
     def home(self) -> Path | None:
         return home_named_by(self.env, Path(self.cwd)) if self.cwd else None
 

@@ -140,7 +140,7 @@ def _can_copy_route(site: Site, config: Config, provider: str) -> bool:
         return provider in copyable_routes(config) and (
             not is_computed or Catalog(site.host, config).is_custom(provider)
         )
-    overlays = [Path(server.cwd, name) for server in site.running_this_profile for name in server.option("--patch")]
+    overlays = [path for server in site.running_this_profile for path in server.overlays]
     not_copied = [*config.bundle_layers(), *(ConfigFile(path, is_layer=True) for path in overlays)]
     is_computed = JS_EXPRESSION in str([config.from_layers(DEEPSEEK_ROW), config.settings.section(DEEPSEEK_ROW)])
     return not is_computed and not any(layer.section_path(DEEPSEEK_ROW) for layer in not_copied)

@@ -12,7 +12,7 @@ import psutil
 
 from dsh_patcher.dsh import live_status
 from dsh_patcher.dsh.client import Client, Declined
-from dsh_patcher.dsh.conversations import open_turns
+from dsh_patcher.dsh.conversations import CHECKPOINT_ROW, STORE_ROW, open_turns, overlays_may_move_logs
 from dsh_patcher.dsh.home import Home
 from dsh_patcher.dsh.host import SCOPE
 from dsh_patcher.dsh.processes import Server, listening
@@ -84,15 +84,15 @@ def busy_conversations(home: Home, server: Server, rows: list[Row]) -> dict[str,
         turns = turns_of(home, server)
     if turns and (turns.busy or (turns.is_fresh and not turns.missing)):
         return turns.busy
-    logs = log_folder(home, rows)
+    logs = log_folder(home, server, rows)
     return open_turns(logs, server.started) if logs else None
 
 
-def log_folder(home: Home, rows: list[Row]) -> Path | None:
+def log_folder(home: Home, server: Server, rows: list[Row]) -> Path | None:
     """Where DSH keeps its conversation logs. None unless it is known to save them as each turn begins."""
     running = {row.name: row for row in rows if not row.entry.get("disabled")}
-    store = running.get(f"{SCOPE}dsh-session-persistence-jsonl")
-    if not store or f"{SCOPE}dsh-session-checkpoint-policy" not in running:
+    store = running.get(f"{SCOPE}dsh-{STORE_ROW}")
+    if not store or f"{SCOPE}dsh-{CHECKPOINT_ROW}" not in running or overlays_may_move_logs(server):
         return None
     root = store.config.get("root")
     if root == {JS_EXPRESSION: "dshHomePath('sessions')"}:

@@ -45,8 +45,8 @@ def check(home: Home, server: Server, launch: Launch, force: bool) -> tuple[list
         if tried.args_at and shutil.which(tried.exe):
             forecast = try_start(home, tried, server)
         add("trial start", forecast.problems)
-        shows_turns = health.log_folder(home, forecast.rows) or health.turns_of(home, server, health.LONG_PATIENCE)
-        add("turns", "" if shows_turns else UNSEEN_TURNS)
+        logs = health.log_folder(home, server, forecast.rows)
+        add("turns", "" if logs or health.turns_of(home, server, health.LONG_PATIENCE) else UNSEEN_TURNS)
     return findings, forecast
 
 
