@@ -17,12 +17,15 @@ const LOADED_BY_A_CALL = /\b(?:require|import)\s*\(\s*['"`]([^'"`\n]+)['"`]\s*[,
 export function pluginChecker(hasHooks) {
   /** @type {Set<string>} */
   const calledFor = new Set()
+  /** @type {Map<string, string>} */
+  const moduleSources = new Map()
   registerHooks({
     load(url, context, load) {
       if (hasHooks && /\.[cm]?ts$/.test(url)) throw new Error('left to the hooks')
       const loaded = load(url, context)
       if (url.startsWith('file:')) {
         const source = String(loaded.source ?? '')
+        if (loaded.format?.startsWith('module')) moduleSources.set(fileURLToPath(url), source)
         if (loaded.format === 'commonjs') parseCommonJs(source, fileURLToPath(url))
         if (loaded.format === 'commonjs-typescript') parseCommonJs(stripTypeScriptTypes(source), fileURLToPath(url))
         for (const file of filesCalledFor(source, url)) calledFor.add(file)
@@ -32,12 +35,14 @@ export function pluginChecker(hasHooks) {
   })
   return async (/** @type {string} */ name, /** @type {boolean} */ sure) => {
     calledFor.clear()
+    moduleSources.clear()
     const error = await linkError(name)
-    if (error instanceof SyntaxError || (error && sure && !hasHooks)) return String(error)
+    if (error instanceof SyntaxError) return `${error}${await whereIs(error, moduleSources)}`
+    if (error && sure && !hasHooks) return String(error)
     // The set grows as these files are linked.
     for (const file of calledFor) {
       const error = await linkError(pathToFileURL(file).href)
-      if (error instanceof SyntaxError) return error.message.includes(file) ? String(error) : `${error} in ${file}`
+      if (error instanceof SyntaxError) return `${error}${await whereIs(error, moduleSources)}`
     }
     return undefined
   }
@@ -52,6 +57,22 @@ async function linkError(name) {
   const attributes = name.endsWith('.json') ? 'with { type: "json" }' : ''
   const root = moduleOf(`import "${THROWS_FIRST}"; import ${JSON.stringify(name)} ${attributes}`)
   return import(root).catch((error) => (error === LINKED ? undefined : error))
+}
+
+/**
+ * Node does not name the ES module that has a syntax error. It is the one that gives the same error by itself.
+ * @param {SyntaxError} error
+ * @param {Map<string, string>} sources by file
+ */
+async function whereIs({ message }, sources) {
+  for (const [file, source] of sources) {
+    const code = async () => (/\.m?ts$/.test(file) ? stripTypeScriptTypes(source) : source)
+    const alone = await code()
+      .then(moduleOf)
+      .then(linkError, (error) => error)
+    if (alone?.message === message) return ` in ${file}`
+  }
+  return ''
 }
 
 /**
