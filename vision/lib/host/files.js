@@ -1,7 +1,7 @@
 // Atomic writes of the plugin's own files, which only the user may read. They are synchronous, so two cannot interleave.
 
-import { mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs'
-import { dirname } from 'node:path'
+import { mkdirSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs'
+import { dirname, join } from 'node:path'
 
 const RENAME_TRIES = 10
 const RETRY_DELAY_MS = 20
@@ -23,5 +23,19 @@ export function replaceFile(file, content) {
     }
   } finally {
     rmSync(temporary, { force: true })
+  }
+}
+
+/**
+ * Keeps the newest files of a folder, up to this size.
+ * @param {string} folder
+ * @param {number} maxBytes
+ */
+export function dropOldest(folder, maxBytes) {
+  const files = readdirSync(folder).map((name) => ({ path: join(folder, name), stats: statSync(join(folder, name)) }))
+  let total = 0
+  for (const { path, stats } of files.sort((one, other) => other.stats.mtimeMs - one.stats.mtimeMs)) {
+    total += stats.size
+    if (total > maxBytes) rmSync(path)
   }
 }

@@ -1,10 +1,9 @@
 // DSH stores a large paste scaled and recompressed. Its original is kept too, without metadata, to zoom into.
 
-import { readdirSync, rmSync, statSync } from 'node:fs'
 import { readdir, readFile, rm, stat, utimes } from 'node:fs/promises'
 import { join } from 'node:path'
 import { inHome } from '../host/choices.js'
-import { replaceFile } from '../host/files.js'
+import { dropOldest, replaceFile } from '../host/files.js'
 import { withoutMetadata } from './metadata.js'
 import { hostSharp } from './sharp.js'
 
@@ -28,7 +27,7 @@ export async function keepOriginal(ctx, ref, pasted) {
     const isAmbiguous = earlier && !earlier.equals(data) && !(await samePixels(ctx, earlier, data))
     replaceFile(pathOf(ctx, ref) + CLEAN, isAmbiguous ? '' : data)
     await rm(pathOf(ctx, ref), { force: true })
-    dropOldest(folderOf(ctx))
+    dropOldest(folderOf(ctx), MAX_FOLDER_BYTES)
   } catch {
     // On a full disk the paste still works, and a call says that it used DSH's copy.
   }
@@ -69,15 +68,5 @@ async function samePixels(ctx, one, other) {
     return (await pixelsOf(one)).equals(await pixelsOf(other))
   } catch {
     return false
-  }
-}
-
-/** @param {string} folder */
-function dropOldest(folder) {
-  const files = readdirSync(folder).map((name) => ({ path: join(folder, name), stats: statSync(join(folder, name)) }))
-  let total = 0
-  for (const { path, stats } of files.sort((one, other) => other.stats.mtimeMs - one.stats.mtimeMs)) {
-    total += stats.size
-    if (total > MAX_FOLDER_BYTES) rmSync(path)
   }
 }

@@ -11,6 +11,7 @@ import { decodeAll, inWorker } from '../images/worker.js'
 import { heldInside, overlap, whole } from '../measure/boxes.js'
 
 const MAP_PIXELS = 100_000
+const ALIGN_SECONDS = 30
 
 /** @param {Job} job @param {Source[]} sources @returns {Promise<Part[]>} */
 export async function partsOf(job, sources) {
@@ -40,19 +41,26 @@ export function clipRegion({ evidence }, { label, nominal: size }, wanted) {
 }
 
 /**
- * Aligns two images, and returns where the content of `box` is in the other. Undefined if they do not align.
+ * Aligns two images, and returns where the content of `box` is in the other. Undefined if they do not align in time.
  * @param {Job} job
  * @param {Source} first
  * @param {Source} other
  * @param {Box} box
  */
-function findSameContent({ ctx, exec: { signal } }, first, other, box) {
-  return queued(`${sizeClass([first, other])} zoom`, signal, async () => {
-    const decoded = await decodeAll(ctx, [first, other], signal)
-    const [from, to] = decoded.pictures
-    const found = await inWorker('locate', decoded, zoomedPart(from, box).box, signal)
-    return found && nominalBox(to, found)
-  })
+async function findSameContent({ ctx, exec }, first, other, box) {
+  const deadline = AbortSignal.timeout(1000 * ALIGN_SECONDS)
+  const signal = AbortSignal.any([exec.signal, deadline])
+  try {
+    return await queued(`${sizeClass([first, other])} zoom`, signal, async () => {
+      const decoded = await decodeAll(ctx, [first, other], signal)
+      const [from, to] = decoded.pictures
+      const found = await inWorker('locate', decoded, zoomedPart(from, box).box, signal)
+      return found && nominalBox(to, found)
+    })
+  } catch (error) {
+    if (deadline.aborted) return undefined
+    throw error
+  }
 }
 
 /**

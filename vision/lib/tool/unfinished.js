@@ -3,9 +3,12 @@
 
 import { createHash } from 'node:crypto'
 import { readFileSync, rmSync } from 'node:fs'
+import { dirname } from 'node:path'
 import { inHome } from '../host/choices.js'
-import { replaceFile } from '../host/files.js'
+import { dropOldest, replaceFile } from '../host/files.js'
 import { storedCall } from '../host/formats.js'
+
+const MAX_FOLDER_BYTES = 500_000 // some hundreds of calls
 
 /**
  * The arguments count too, since some providers use a call's id again.
@@ -22,8 +25,10 @@ function fileOf(ctx, { sessionId, callId, args }) {
 /** @param {Context} ctx @param {CallIdentity} call @param {Evidence} [evidence] without it, the call is forgotten */
 export function keepUnfinished(ctx, call, evidence) {
   try {
-    if (evidence) replaceFile(fileOf(ctx, call), JSON.stringify({ deepseekVision: evidence }))
-    else rmSync(fileOf(ctx, call), { force: true })
+    const file = fileOf(ctx, call)
+    if (evidence) replaceFile(file, JSON.stringify({ deepseekVision: evidence }))
+    else rmSync(file, { force: true })
+    dropOldest(dirname(file), MAX_FOLDER_BYTES)
   } catch {
     // A home that cannot be written is no reason to fail the call.
   }
