@@ -2,6 +2,8 @@
 
 const LONG = 12 // this many characters of a key do not occur by chance
 const WORD = /^[A-Za-z_.-]*[0-9.]*$/ // such as openai, lm-studio, llama3 or 4000
+/** A provider's message holds no config of the user's, so there only the shortest keys pass for words. */
+export const WORD_IN_PROSE = /^([A-Za-z]{0,7}|[0-9.]{0,4})$/
 const LABEL = String.raw`(?:(?:key|token|secret|password|credential|bearer)\b|密钥|令牌).{0,16}?`
 /** Keys that we were not told of, such as a gateway's own, or one that is written into an address. */
 const LOOK_LIKE_KEYS = [
@@ -29,9 +31,10 @@ export async function routeSecrets(ctx) {
   return found.flatMap((value) => (value ? String(value).replace(/^(Bearer|Basic) /i, '') : []))
 }
 
-/** @param {string} text @param {string[]} secrets */
-export function withoutSecrets(text, secrets) {
-  const patterns = secrets.filter(Boolean).flatMap((each) => (each.length >= LONG ? longParts(each) : mentions(each)))
+/** @param {string} text @param {string[]} secrets @param {RegExp} word which short keys pass for ordinary words */
+export function withoutSecrets(text, secrets, word = WORD) {
+  const patternsOf = (/** @type {string} */ each) => (each.length >= LONG ? longParts(each) : mentions(each, word))
+  const patterns = secrets.filter(Boolean).flatMap(patternsOf)
   const shown = text.split('')
   for (const pattern of [...LOOK_LIKE_KEYS, ...patterns]) {
     for (const { index, 0: found } of text.matchAll(pattern)) shown.fill('\0', index, index + found.length)
@@ -52,9 +55,10 @@ function longParts(secret) {
 /**
  * Where a short key stands alone. An ordinary word counts only where the text calls it a key.
  * @param {string} secret
+ * @param {RegExp} word
  */
-function mentions(secret) {
-  const label = WORD.test(secret) ? LABEL : ''
+function mentions(secret, word) {
+  const label = word.test(secret) ? LABEL : ''
   return new RegExp(String.raw`(?<=${label})(?<![\w/\\.-])${escaped(secret)}(?![\w/\\-]|\.\w)`, 'gi')
 }
 
