@@ -25,7 +25,8 @@ from dsh_patcher.route.routes import left_behind
 from dsh_patcher.site import Site
 
 _CREDENTIAL_HEADER = re.compile(rf"authorization|x-api-key|{JS_EXPRESSION}", re.I)
-_LAST_LOOKS = {"AUTH": LastLook.KEY_REFUSED, "MISREAD": LastLook.MISREAD}
+_LAST_LOOKS = {"AUTH": LastLook.KEY_REFUSED, "MISREAD": LastLook.MISREAD, "IN_DOUBT": LastLook.IN_DOUBT}
+_NO_RESTART_HELPS = (Running.UP_TO_DATE, Running.OLD_PLUGIN)
 
 
 @dataclass
@@ -51,7 +52,7 @@ def gather(site: Site, expect_files: bool = False) -> Facts:
     servers = {server.pid: server for server in site.running_this_profile}
     running = {pid: state_of(site, pid, servers.get(pid), reports.get(pid)) for pid in servers | reports}
     facts.running = list(running.values()) or [Fact(Running.NONE)]
-    facts.due_restart = [pid for pid, fact in running.items() if fact.state is not Running.UP_TO_DATE]
+    facts.due_restart = [pid for pid, fact in running.items() if fact.state not in _NO_RESTART_HELPS]
     answers = [report for report in reports.values() if report.answered]
     facts.from_dsh = bool(answers)
     try:

@@ -52,19 +52,23 @@ def state_of(site: Site, pid: int, server: Server | None, report: LiveStatus | N
         return Fact(Running.OTHER_CONFIG, about)
     if server and (server.host != site.host or site.host.replaced_since(server.started)):
         return Fact(Running.OTHER_COPY, about)
-    return Fact(Running.UP_TO_DATE if report.build == _build_on_disk(site, report) else Running.OTHER_BUILD, about)
+    copy = _copy_on_disk(site, report)
+    if copy and report.build == plugin.build_of(copy):
+        return Fact(Running.UP_TO_DATE, about)
+    # Before 0.4.0 the plugin gave no checksum. A restart would load such a copy again, and settle nothing.
+    is_old = not report.folder and not (copy and any(copy.glob("lib*/host/build.js")))
+    return Fact(Running.OLD_PLUGIN if is_old else Running.OTHER_BUILD, about)
 
 
-def _build_on_disk(site: Site, report: LiveStatus) -> str | None:
-    """The build that a restart would load. An update can put it in another folder, unless the row names a path."""
+def _copy_on_disk(site: Site, report: LiveStatus) -> Path | None:
+    """The package that a restart would load. An update can put it in another folder, unless the row names a path."""
     is_by_name = report.row.get("name", PLUGIN) == PLUGIN
-    folder = resolve_package(PLUGIN, site.home.profile_dir) if is_by_name else Path(report.folder)
-    return plugin.build_of(folder) if folder else None
+    return resolve_package(PLUGIN, site.home.profile_dir) if is_by_name else Path(report.folder)
 
 
 def _has_other_config(site: Site, server: Server, report: LiveStatus) -> bool:
     """Whether the files have lost the row that mounted the plugin, or have another route."""
-    overlays = [ConfigFile(Path(server.cwd, name), is_layer=True) for name in server.option("--patch")]
+    overlays = [ConfigFile(path, is_layer=True) for path in server.overlays]
     if not all(overlay.path.is_file() for overlay in overlays):
         return False
     with suppress(Refusal, OSError):  # a broken file is reported by itself

@@ -29,7 +29,7 @@ class Plugin(Enum):
         None,
         "mounted",
         "your copy is version {version}",
-        "add the plugin again on DSH's Plugins page, or upgrade dsh-patcher if that is the older one",
+        "add the plugin again on DSH's Plugins page and restart DSH, or upgrade dsh-patcher if that is the older one",
     )
     MISSING = Words(False, "not mounted", "the plugin's files are gone", "add it again on DSH's Plugins page")
     OUT_OF_DATE = Words(False, "out of date", "the plugin's files are old or missing", _INSTALL)
@@ -94,6 +94,12 @@ class Key(Enum):
 class LastLook(Enum):
     KEY_REFUSED = Words(False, "failed", "the last look failed, as {provider} refused the key (AUTH)", _ENTER_KEY)
     FAILED = Words(False, "failed", "the last look failed with {code}", "mend what its card says, then paste again")
+    IN_DOUBT = Words(
+        None,
+        "in doubt",
+        "{provider} refused the last picture for no known cause",
+        "test the model with {doctor_live}",
+    )
     MISREAD = Words(
         False,
         "failed",
@@ -127,4 +133,10 @@ class Running(Enum):
     )
     OTHER_CONFIG = Words(False, "restart needed", "{process} has not loaded the config that is on disk", "{restart}")
     OTHER_BUILD = Words(None, "restart needed", "{process} has loaded build {build}, not the one on disk", "{restart}")
+    OLD_PLUGIN = Words(
+        None,
+        "unknown",
+        "{process} runs an older plugin, which does not say which code it loaded",
+        "add the plugin again on DSH's Plugins page, then {restart}",
+    )
     OTHER_COPY = Words(None, "restart needed", "{process} runs another copy of DSH", "{restart}")

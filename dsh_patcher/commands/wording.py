@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from enum import Enum
 
 from dsh_patcher.commands.facts import Facts
-from dsh_patcher.commands.states import Fact, Running, Words
+from dsh_patcher.commands.states import Fact, LastLook, Running, Words
 from dsh_patcher.gates.patches import State
 from dsh_patcher.profile.config import DEEPSEEK_PROVIDERS
 from dsh_patcher.report import Finding, Report
@@ -57,6 +57,8 @@ def verdict(site: Site, facts: Facts) -> str:
         fact, words = broken[0]
         lead = "Paste could not be checked" if isinstance(fact.state, Running) else "Paste does not work yet"
         first = f"{lead}: {words.cause}."
+    elif doubts := [words.cause for fact, words in worded if fact.state is LastLook.IN_DOUBT]:
+        first = f"Paste is set up, but {doubts[0]}."
     elif facts.from_dsh:
         first = "Paste works: the running DSH lets an image in, and has the vision model and any key that it needs."
         steps.append("paste an image")

@@ -7,6 +7,9 @@ import { inHome, profileName } from './choices.js'
 import { replaceFile } from './files.js'
 import { routeKey, routeSettings } from './route.js'
 
+/** What one refusal with no known cause leaves. It is stored with the id of the picture that was refused. */
+export const IN_DOUBT = 'IN_DOUBT'
+
 /** @param {Context} ctx */
 export function failuresFile(ctx) {
   return inHome(ctx, 'dsh-patcher', `${profileName(ctx)}.failures.json`)
@@ -20,6 +23,18 @@ export function failuresFile(ctx) {
  */
 export async function recordLook(ctx, route, failure) {
   record(ctx, await fingerprint(ctx, route), failure?.code)
+}
+
+/**
+ * A refusal with no known cause may be the picture's fault. It is the route's once another picture gets it too.
+ * @param {Context} ctx
+ * @param {Route} route
+ * @param {string} pictureId
+ */
+export async function recordRefusal(ctx, route, pictureId) {
+  const id = await fingerprint(ctx, route)
+  const [earlier, doubt] = [readFailures(ctx)[id], `${IN_DOUBT} ${pictureId}`]
+  record(ctx, id, earlier && earlier !== doubt ? 'REJECTED' : doubt)
 }
 
 /**
@@ -44,14 +59,15 @@ function record(ctx, id, code) {
 }
 
 /**
- * The failure code of the route's last look, if that failed, or else MISREAD if it misread its last test.
+ * The failure code of the route's last look, if that failed. Else MISREAD if it misread its last test, or IN_DOUBT.
  * @param {Context} ctx
  * @param {Route} route
  */
 export async function lastFailure(ctx, route) {
   const id = await fingerprint(ctx, route)
   const failures = readFailures(ctx)
-  return failures[id] ?? failures[`${id} reading`]
+  const [look, reading] = [failures[id], failures[`${id} reading`]]
+  return look?.startsWith(IN_DOUBT) ? (reading ?? IN_DOUBT) : (look ?? reading)
 }
 
 /** @param {Context} ctx @returns {Record<string, string | undefined>} */

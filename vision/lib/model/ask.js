@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { isPublic } from '../consent/addresses.js'
 import { readChoices } from '../host/choices.js'
 import { Failure } from '../host/failure.js'
-import { recordLook } from '../host/last-look.js'
+import { recordLook, recordRefusal } from '../host/last-look.js'
 import { credentialProblem, routeSettings } from '../host/route.js'
 import { routeSecrets } from '../host/secrets.js'
 import { classify, isTemporary, lacksFinishReason, mayTakeSmaller } from './classify.js'
@@ -15,10 +15,6 @@ const USUAL_SECONDS = 120
 const SLOW_SECONDS = 600
 const MAX_SECONDS = 86_400 // Node's timers overflow at 25 days
 const JITTER = 0.2
-
-// For each model whose last look was refused for no known cause, the first image of that look.
-/** @type {Map<string, string>} */
-const lastRefused = new Map()
 
 /**
  * Returns the answer or throws a Failure, and records the outcome for `status`.
@@ -31,7 +27,6 @@ export async function ask(ctx, look, facts) {
   Object.assign(facts, route)
   try {
     const { answer, usage, finish, images } = await askWithRetries(ctx, look, facts)
-    lastRefused.delete(JSON.stringify(route))
     await recordLook(ctx, route)
     // The only failure that an answer can come with is a missing finish reason.
     /** @type {ModelNote[]} */
@@ -39,26 +34,23 @@ export async function ask(ctx, look, facts) {
     return { answer, notes, sentSmaller: images !== look.images, ...(usage && { usage }) }
   } catch (error) {
     if (look.signal?.aborted) throw new Failure('ABORTED', {})
-    // A cut-off answer shows that the route works.
-    if (error instanceof Failure && (facts.phase === 'test' || !isImagesFault(route, look, error))) {
-      await recordLook(ctx, route, error.code === 'TRUNCATED' ? undefined : error)
-    }
+    const picture = facts.phase === 'test' ? undefined : look.images[0][0]
+    if (error instanceof Failure) await recordFailure(ctx, route, error, picture)
     throw error
   }
 }
 
 /**
- * One refused image says nothing of the model. A refusal with no known cause does, once another image gets it too.
+ * A cut-off answer shows that the route works. A refused picture says little of it, unless it was the test's.
+ * @param {Context} ctx
  * @param {Route} route
- * @param {Look} look
  * @param {import('./classify.js').Finding} failure
+ * @param {ImageRef} [picture] the user's
  */
-function isImagesFault(route, { images }, { values: { cause } }) {
-  if (cause !== 'UNEXPLAINED') return cause === 'CONTENT' || cause === 'TOO_BIG'
-  const [key, image] = [JSON.stringify(route), images[0][0].attachmentId]
-  const earlier = lastRefused.get(key) ?? image
-  lastRefused.set(key, image)
-  return earlier === image
+async function recordFailure(ctx, route, { code, values: { cause } }, picture) {
+  if (picture && cause === 'UNEXPLAINED') return recordRefusal(ctx, route, picture.attachmentId)
+  if (picture && (cause === 'CONTENT' || cause === 'TOO_BIG')) return
+  return recordLook(ctx, route, code === 'TRUNCATED' ? undefined : { code })
 }
 
 /** @param {Context} ctx @param {Look} look @param {import('../host/trace.js').Facts} facts */
@@ -96,16 +88,17 @@ async function askWithRetries(ctx, look, facts) {
       tuning = next
       continue
     }
-    if (look.smaller && mayTakeSmaller(failure)) {
-      look = { ...look, images: (await look.smaller()).images, smaller: undefined }
-      continue
-    }
-    if (mayTakeSmaller(failure)) Object.assign(failure.values, { images: sent.length })
     const backOff = isTemporary(failure) && !look.once ? retryDelayMs(ctx, route, ++retries) : Infinity
     const delay = Math.max(backOff, (failure.values.retryAfterSeconds ?? 0) * 1000)
     // A longer wait is the chat model's to decide on.
-    if (delay >= Math.min(endsAt - Date.now(), USUAL_SECONDS * 1000)) throw new Failure(failure.code, failure.values)
-    await sleep(delay, undefined, { signal })
+    if (delay < Math.min(endsAt - Date.now(), USUAL_SECONDS * 1000)) {
+      await sleep(delay, undefined, { signal })
+    } else if (look.smaller && mayTakeSmaller(failure)) {
+      look = { ...look, images: (await look.smaller()).images, smaller: undefined }
+    } else {
+      if (failure.values.cause === 'UNEXPLAINED') Object.assign(failure.values, { images: sent.length })
+      throw new Failure(failure.code, failure.values)
+    }
   }
 }
 

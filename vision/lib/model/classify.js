@@ -1,7 +1,7 @@
 // Finds why a request failed. The HTTP status decides, but for the errors that providers send with a misleading one.
 
 import { isLoopback, proxies } from '../consent/addresses.js'
-import { withoutSecrets } from '../host/secrets.js'
+import { withoutSecrets, WORD_IN_PROSE } from '../host/secrets.js'
 
 const MAX_MESSAGE = 1000
 const SIGNED_OUT = ['ACCOUNT_SIGN_IN_REQUIRED', 'ACCOUNT_TOKEN_INVALID']
@@ -35,6 +35,7 @@ const OF_THE_ROUTE = [200, 404, 405, 410, 501]
 const STATUS_OF = { AUTH: 401, QUOTA: 402, RATE_LIMIT: 429, SERVER: 500, INVALID_REQUEST: 400, CONTENT_REFUSED: 400 }
 /** What OpenAI and Anthropic call a server's error, inside a stream. */
 const SERVER_ERRORS = ['server_error', 'api_error', 'overloaded_error']
+const HUNG_UP = ['ECONNRESET', 'EPIPE', 'UND_ERR_SOCKET']
 
 /** @typedef {{code: keyof ModelFailures, values: RequestFailure & {cause?: string, errorCode?: string}}} Finding */
 
@@ -53,11 +54,14 @@ export function isTemporary({ code, values: { cause, errorCode = '' } }) {
 }
 
 /**
- * Whether the same pictures might be taken if they were whole and smaller.
+ * Whether the same pictures might be taken if they were whole and smaller. Besides refusing, a strict server may say
+ * so with a 500 or a 200, and a gateway may hang up in the middle of a large body.
  * @param {Finding} finding
  */
-export function mayTakeSmaller({ values: { cause } }) {
-  return cause === 'TOO_BIG' || cause === 'UNEXPLAINED'
+export function mayTakeSmaller({ code, values: { cause, status, errorCode = '', retryAfterSeconds } }) {
+  if (code === 'UNREACHABLE') return HUNG_UP.includes(errorCode)
+  if (code === 'SERVER') return status !== 503 && !retryAfterSeconds // those two say that it is only busy
+  return cause === 'TOO_BIG' || cause === 'UNEXPLAINED' || (code === 'REJECTED' && !cause && status === 200)
 }
 
 /**
@@ -146,7 +150,7 @@ function errorIn(text) {
  * @param {string[]} secrets
  */
 export function quoted(text, secrets) {
-  const line = withoutSecrets(text.slice(0, 2 * MAX_MESSAGE), secrets)
+  const line = withoutSecrets(text.slice(0, 2 * MAX_MESSAGE), secrets, WORD_IN_PROSE)
     .replace(/\s+/g, ' ')
     .trim()
   return [...line].slice(0, MAX_MESSAGE).join('')

@@ -3,7 +3,7 @@
 import { basename } from 'node:path'
 import { getsImages } from '../consent/recipients.js'
 import { choicesFile, commandFor, hasCommand, readChoices, saveRoute } from '../host/choices.js'
-import { fingerprint, lastFailure } from '../host/last-look.js'
+import { fingerprint, IN_DOUBT, lastFailure } from '../host/last-look.js'
 import { imageModels, modelInfo, takesImages } from '../host/models.js'
 import { chosenRoute, credentialProblem, routeProblem } from '../host/route.js'
 import { testLook } from '../model/test-look.js'
@@ -41,7 +41,7 @@ function stateOf(setUp, failure) {
 async function routeFailure(ctx, route) {
   const problem = await routeProblem(ctx, route)
   const code = problem ?? (await lastFailure(ctx, route))
-  return code ? { code, ofLastLook: !problem } : undefined
+  return code && code !== IN_DOUBT ? { code, ofLastLook: !problem } : undefined
 }
 
 /**
