@@ -306,3 +306,34 @@ def test_a_revert_that_leaves_a_patch_is_no_success(desk, monkeypatch):
     desk.run("install")
     monkeypatch.setattr(patches, "plan_revert", lambda *_: None)
     assert "still patched" in desk.run("revert", code=1)
+
+
+def test_uninstall_takes_out_our_row_and_no_other_plugins(desk):
+    theirs = "- insert:\n  - {id: mine, name: my-plugin}\n"
+    write(desk.home.profile_patch, theirs)
+    desk.run("install")
+    assert PLUGIN in desk.home.profile_patch.read_text()
+    desk.run("uninstall")
+    assert desk.home.profile_patch.read_text() == theirs
+
+
+def test_a_model_that_the_user_named_stays_named_and_a_new_profile_inherits_a_local_choice(desk):
+    desk.run("install", "--provider", "ollama", "--model", "eyes")
+    desk.run("install")
+    desk.run("install", "headless")
+    for profile in ("web", "headless"):
+        assert desk.choices(profile).items() >= {"provider": "ollama", "model": "eyes", "named": True}.items()
+    desk.run("install", "--provider", "bailian")
+    assert not desk.choices()["named"] and desk.choices()["host"] == str(desk.checkout)
+
+
+def test_route_only_mounts_nothing_at_a_later_run_either(desk):
+    for args in (["--route-only"], []):
+        desk.run("install", *args)
+        assert PLUGIN not in desk.home.profile_patch.read_text() and "bailian" in desk.routes()
+
+
+def test_revert_closes_paste_for_a_plugin_that_the_user_added_alone(desk):
+    write(desk.home.manifest, json.dumps({"dsh": {"profile": {"bundles": [PLUGIN]}}}))
+    desk.run("revert")
+    assert desk.choices()["paste"] is False
