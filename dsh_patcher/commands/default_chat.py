@@ -5,7 +5,7 @@ import re
 from dsh_patcher.commands.states import DefaultChat, Fact
 from dsh_patcher.dsh.host import SCOPE
 from dsh_patcher.dsh.live_status import LiveStatus
-from dsh_patcher.files.yamltree import dig
+from dsh_patcher.files.yamltree import JS_EXPRESSION, dig
 from dsh_patcher.profile.config import DEEPSEEK, DEEPSEEK_ROW
 from dsh_patcher.route.addresses import on_this_machine
 from dsh_patcher.route.catalog import Catalog
@@ -35,6 +35,8 @@ def in_files(catalog: Catalog, kept_local: bool) -> Fact | None:
     )
     if kept_local and not on_this_machine(str(address)):
         return None
+    if JS_EXPRESSION in provider + model:
+        return Fact(DefaultChat.MAY_GET_IMAGES, {"chat": "which your config computes"})
     able = catalog.image_models(provider)
     if able is not None and model not in able:
         return None

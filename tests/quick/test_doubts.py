@@ -64,3 +64,10 @@ def test_a_refusal_with_no_known_cause_is_neither_a_failure_nor_a_success(desk, 
     dsh.report = dsh.report._replace(route=ROUTE | {"lastFailure": "IN_DOUBT"})
     said = desk.run("status")
     assert "Paste works" not in said and "doctor" in said.splitlines()[-1] and "--live" in said.splitlines()[-1]
+
+
+@pytest.mark.parametrize("config", ["{provider: !!js pick(), model: eyes}", "{provider: bailian, model: !!js pick()}"])
+def test_a_default_chat_model_that_the_config_computes_may_get_images(desk, config):
+    write(desk.home.home_patch, f"- id: agent-default-model\n  config: {config}\n")
+    said = desk.run("install")
+    assert "which your config computes, gets images itself if it takes them" in said and "pick()" not in said
