@@ -177,7 +177,7 @@ def plan_uninstall(site: Site, is_loaded: bool = False) -> Plan:
     if not is_loaded and others == home.other_profiles():  # a profile with no choices may load the shared copy too
         plugin.plan_remove_copies(plan, config)
     if not plugin_stays:
-        plan.write(home.ours / f"{home.profile}.failures.json", None)
+        plan.write(home.failures, None)
         plan.write(home.choices, None)
         if not others:
             _plan_clear_home(plan, home, record)

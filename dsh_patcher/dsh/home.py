@@ -94,6 +94,10 @@ class Home:
         return self.root / "dsh-patcher"
 
     @property
+    def failures(self) -> Path:
+        return self.ours / f"{self.profile}.failures.json"
+
+    @property
     def choices(self) -> Path:
         return self.ours / f"{self.profile}.choices.json"
 

@@ -26,8 +26,7 @@ def other_installs(home: Home) -> list[Home]:
 
 def _mounts_plugin(profile: Home) -> bool:
     with suppress(Refusal, OSError):  # DSH cannot start a profile whose config cannot be read
-        config = Config(profile)
-        return plugin.has_row(config) or plugin.mounted_by_user(config)
+        return plugin.is_mounted(Config(profile))
     return False
 
 

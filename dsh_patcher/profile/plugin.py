@@ -110,10 +110,13 @@ def plan_remove_files(plan: Plan, folder: Path, keep: set[Path] | None = None) -
     plan.empty_folders.append(folder)
 
 
+def is_mounted(config: Config) -> bool:
+    return has_row(config) or mounted_by_user(config)
+
+
 def will_load(config: Config) -> bool:
-    """Whether the files mount a copy of the plugin that is there."""
-    is_mounted = (has_row(config) and not config.is_disabled(PLUGIN)) or mounted_by_user(config)
-    return is_mounted and installed_version(config.home) is not None
+    """Whether the files mount a copy of the plugin that is there, and leave it switched on."""
+    return is_mounted(config) and not config.is_disabled(PLUGIN) and installed_version(config.home) is not None
 
 
 def mounted_by_user(config: Config) -> bool:

@@ -77,9 +77,9 @@ def look_in_replica(site: Site) -> dict[str, Any]:
 
 def _copy_failures(source: Home, target: Home) -> None:
     """The plugin files them under a hash of the route and its key, which is the same in a replica."""
-    content = read_file(source.ours / f"{source.profile}.failures.json")
+    content = read_file(source.failures)
     if content and can_create_in(target.ours):
-        replace_file(target.ours / f"{target.profile}.failures.json", content)
+        replace_file(target.failures, content)
 
 
 def ask_for_look(site: Site, home: Home, pid: int) -> dict[str, Any]:

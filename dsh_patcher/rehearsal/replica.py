@@ -44,7 +44,7 @@ def replica(site: Site, profile: str = "web") -> Iterator[Stage]:
         stage.home = Home(stage.home.root, profile)
         stage.secrets = find_secrets(site.home, {**os.environ, **users_environment(site)}, Path.cwd())
         installed = resolve_package(PLUGIN, site.home.profile_dir)
-        if installed and (plugin.has_row(config) or plugin.mounted_by_user(config)) and not config.is_disabled(PLUGIN):
+        if installed and plugin.will_load(config):
             shutil.copytree(installed, stage.home.plugin_dir)
             stage.rows.append({"insert": [plugin.row()]})
         copied = copyable_routes(config)  # all of them, since one bad route can stop the others
