@@ -13,7 +13,7 @@ SECRET_VARIABLE = re.compile("KEY|PASSWORD|SECRET|TOKEN", re.I)  # DSH's own rul
 _SECRET_FIELD = re.compile("(key|password|passphrase|secret|token|headers|env)$", re.I)
 
 _LONG = 12  # this many characters of a key do not occur by chance
-_WORD = re.compile(r"[A-Za-z_.-]*[0-9.]*")  # such as openai, lm-studio, llama3 or 4000
+_WORD = re.compile(r"([A-Za-z_.-]*\d?|\d{1,5})(\.\d+)*")  # such as openai, lm-studio, llama3 or 4000
 _LABEL = r"(?:(?:key|token|secret|password|credential|bearer)\b|密钥|令牌).{0,16}?"
 # Keys that we were not told of: DSH quotes a bad value, and a key may be written straight into an address.
 _LOOKS_LIKE_A_KEY = re.compile(

@@ -1,9 +1,9 @@
 // Takes keys out of an error's text. dsh_patcher/redact.py hides by the same rules.
 
 const LONG = 12 // this many characters of a key do not occur by chance
-const WORD = /^[A-Za-z_.-]*[0-9.]*$/ // such as openai, lm-studio, llama3 or 4000
+const WORD = /^([A-Za-z_.-]*\d?|\d{1,5})(\.\d+)*$/ // such as openai, lm-studio, llama3 or 4000
 /** A provider's message holds no config of the user's, so there only the shortest keys pass for words. */
-export const WORD_IN_PROSE = /^([A-Za-z]{0,7}|[0-9.]{0,4})$/
+export const WORD_IN_PROSE = /^([A-Za-z]{0,7}|\d{1,5})$/
 const LABEL = String.raw`(?:(?:key|token|secret|password|credential|bearer)\b|密钥|令牌).{0,16}?`
 /** Keys that we were not told of, such as a gateway's own, or one that is written into an address. */
 const LOOK_LIKE_KEYS = [
