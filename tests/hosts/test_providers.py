@@ -195,8 +195,9 @@ def test_a_failure_that_will_not_pass_is_named_in_the_providers_words_and_not_re
 
 
 def is_marked_as_failing(dsh):
+    """One refusal with no known cause is stored too, but only as a doubt."""
     file = dsh.home.ours / "web.failures.json"
-    return file.exists() and bool(json.loads(file.read_text()))
+    return file.exists() and any(not code.startswith("IN_DOUBT") for code in json.loads(file.read_text()).values())
 
 
 def test_a_refused_image_is_sent_once_and_only_a_second_one_marks_the_model(dsh, chat):

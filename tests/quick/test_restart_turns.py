@@ -75,7 +75,7 @@ def test_a_log_that_cannot_be_read_shows_nothing_unless_this_dsh_never_wrote_to_
 
 def test_the_logs_count_only_where_dsh_is_known_to_save_them(home):
     def folder(*entries):
-        return health.log_folder(home, rows_from(list(entries), []))
+        return health.log_folder(home, server_with(), rows_from(list(entries), []))
 
     assert folder(STORE, CHECKPOINTS) == home.root / "sessions"
     assert folder(STORE | {"config": {"root": str(home.ours)}}, CHECKPOINTS) == home.ours

@@ -94,8 +94,8 @@ test('a stream that fails is retried only if the failure is known to pass', () =
 
 test('smaller pictures are tried only after a refusal that they could be the cause of', () => {
   const tried = (status, message) => mayTakeSmaller(classified(status, { error: { message } }))
-  assert.ok([400, 413, 422].every((status) => tried(status, 'In any words')))
-  assert.ok(![200, 401, 403, 404, 429, 503].some((status) => tried(status, 'In any words')))
+  assert.ok([200, 400, 413, 422, 500].every((status) => tried(status, 'In any words')))
+  assert.ok(![401, 403, 404, 429, 503].some((status) => tried(status, 'In any words')))
   assert.ok(!tried(400, 'Input data may contain inappropriate content') && !tried(500, 'image input is not supported'))
 })
 
