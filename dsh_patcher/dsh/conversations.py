@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import time
 from collections.abc import Iterator
 from functools import lru_cache
@@ -11,16 +12,16 @@ from typing import Any
 from dsh_patcher.dsh.processes import Server
 
 STORE_ROW, CHECKPOINT_ROW = "session-persistence-jsonl", "session-checkpoint-policy"
+_NAMES_A_ROW = re.compile(f"{STORE_ROW}|{CHECKPOINT_ROW}".encode())
+_START_ROUNDING = 0.05  # seconds; a process's start is rounded down, and Node reads no overlay this soon after it
 _BETWEEN_TURNS = 1.0  # seconds; a queued message begins its turn a moment before the log shows that
 
 
 def overlays_may_move_logs(server: Server) -> bool:
     """Whether a --patch file of this DSH names a row that keeps the logs, or is no longer as DSH read it."""
+    read_at = server.started + _START_ROUNDING
     try:
-        named = any(
-            row.encode() in path.read_bytes() for path in server.overlays for row in (STORE_ROW, CHECKPOINT_ROW)
-        )
-        return named or any(path.stat().st_mtime > server.started for path in server.overlays)
+        return any(path.stat().st_mtime > read_at or _NAMES_A_ROW.search(path.read_bytes()) for path in server.overlays)
     except OSError:
         return True
 

@@ -30,7 +30,7 @@ SPOILERS = {
 def test_the_logs_show_nothing_of_a_dsh_whose_overlay_may_have_moved_them(desk, dsh, monkeypatch, spoil):
     overlay = write(desk.folder / "overlay.yml", "[]")
     dsh.server.argv += ["--patch", overlay.name]
-    monkeypatch.setattr(type(dsh.server), "started", time.time() + 30)
+    monkeypatch.setattr(type(dsh.server), "started", overlay.stat().st_mtime - 0.01)  # Linux rounds it down
     monkeypatch.setattr(health, "turns_of", lambda *_: None)
     monkeypatch.setattr(Site, "ask_running", lambda _: [])
     desk.downgrade()
