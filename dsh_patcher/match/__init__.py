@@ -1,1 +1,1 @@
-"""From a design picture to CSS edits: propose an edit, draw it, and keep it if its difference is gone."""
+"""`match`: reads a design and a page by the same measures, and lists where they differ."""

@@ -1,6 +1,7 @@
-"""Chromium: one tab that draws the user's page, and one of our own that measures."""
+"""Chromium, and the tab that draws the user's page."""
 
 import base64
+import ipaddress
 import json
 import re
 import shutil
@@ -8,24 +9,35 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+import cv2
+import numpy as np
 import psutil
-from playwright.sync_api import Browser, Error, Response, Route, sync_playwright
+from playwright.sync_api import Browser, Error, Response, sync_playwright
+from playwright.sync_api import TimeoutError as TooSlow
 
-from dsh_patcher import DATA
-from dsh_patcher.match.pictures import Box
+from dsh_patcher.match.geometry import Rect
+from dsh_patcher.match.pictures import Array
 from dsh_patcher.refusal import Refusal
 
-_HERE = Path(__file__).parent
 _PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "microsoft-edge")
-_LOAD_TIMEOUT_MS = 20_000
-# After a partial repaint a curve is smoothed a little differently, which would look like the work of an edit.
-_REPAINT_WHOLE_TILES = "--disable-partial-raster"
+_FLAGS = ["--disable-lcd-text"]  # a design's text has no coloured fringes
+_LEAST_WAIT_S, _LONGEST_WAIT_S = 5, 86_400
+_ANSWER_S = 30  # a page that takes this much longer than --timeout over one call is stuck
+_NETWORK_IDLE_MS = 3000
 # A capture resizes the window for a moment, at which the page's scripts might fold a menu for good.
 _HIDE_RESIZES = "addEventListener('resize', (event) => event.isTrusted && event.stopImmediatePropagation(), true)"
+
+
+@dataclass
+class Source:
+    url: str
+    storage_state: Path | None
+    timeout: float  # seconds
 
 
 @contextmanager
@@ -36,7 +48,7 @@ def open_browser() -> Iterator[Browser]:
     with sync_playwright() as playwright:
         for choice in [*choices, {"channel": "chrome"}, {"channel": "msedge"}, {}]:
             try:
-                browser = playwright.chromium.launch(args=[_REPAINT_WHOLE_TILES], **choice)
+                browser = playwright.chromium.launch(args=_FLAGS, **choice)
             except Error as error:
                 errors.append(error.message.splitlines()[0])
                 continue
@@ -49,107 +61,110 @@ def open_browser() -> Iterator[Browser]:
     )
 
 
-@contextmanager
-def killing_browser_after(seconds: float) -> Iterator[None]:
-    """A call into a page whose script never returns has no timeout. Killing the browser makes that call fail."""
-
-    def kill() -> None:
-        for driver in psutil.Process().children():  # Playwright's own process, which started the browser
-            for process in driver.children(recursive=True):
-                with suppress(psutil.Error):
-                    process.kill()
-
-    timer = threading.Timer(min(seconds, threading.TIMEOUT_MAX), kill)  # --timeout may be inf
-    timer.start()
-    try:
-        yield
-    finally:
-        timer.cancel()
+def is_loopback(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    with suppress(ValueError):
+        return ipaddress.ip_address(host).is_loopback
+    return host == "localhost" or host.endswith(".localhost")
 
 
 class Tab:
     """The user's page, loaded and at rest, with the scripts of page/ beside it."""
 
-    def __init__(self, browser: Browser, url: str, width: int, height: int, scale: float) -> None:
-        self.width, self.scale = width, scale
-        self.page = browser.new_page(no_viewport=True, bypass_csp=True)
+    def __init__(self, browser: Browser, source: Source, width: int, height: int, scale: float, dark: bool) -> None:
+        self.width, self.scale, self.is_dark = width, scale, dark
+        self._wait_s = min(max(source.timeout, _LEAST_WAIT_S), _LONGEST_WAIT_S)
+        self.page = browser.new_page(
+            no_viewport=True,
+            bypass_csp=True,
+            color_scheme="dark" if dark else "light",
+            storage_state=source.storage_state,
+            ignore_https_errors=is_loopback(source.url),
+        )
         self.page.add_init_script(_HIDE_RESIZES)
         self._session = self.page.context.new_cdp_session(self.page)
         self.resize(height)
-        self._responses: list[Response] = []
-        self.not_loaded: list[str] = []
-        self.page.on("response", lambda response: self._responses.append(response))
-        self.page.on("requestfailed", lambda request: self.not_loaded.append(request.url[:200]))
-        response = self.page.goto(url, timeout=_LOAD_TIMEOUT_MS)
+        self.not_loaded: dict[str, str] = {}  # the kind of resource at each address
+        self.page.on("response", self._note_response)
+        self.page.on("requestfailed", lambda request: self.not_loaded.update({request.url: request.resource_type}))
+        has_loaded = self._load(source.url)
+        asked, shown = (urlsplit(url)._replace(query="", fragment="").geturl() for url in (source.url, self.page.url))
+        self.redirected_to = None if asked.rstrip("/") == shown.rstrip("/") else shown  # a query may hold a token
+        frame = self._send("Page.getFrameTree")["frameTree"]["frame"]["id"]
+        self._world = self._send("Page.createIsolatedWorld", frameId=frame)["executionContextId"]
+        # An isolated world cannot import modules, so they are joined into one script.
+        modules = "\n".join(path.read_text("utf-8") for path in sorted(Path(__file__).parent.glob("page/*.js")))
+        self._evaluate(re.sub(r"^import .*|^export ", "", modules, flags=re.MULTILINE))
+        self.timed_out = not (self.call("settle", self._wait_s * 1000 * has_loaded) and has_loaded)
+
+    def _note_response(self, response: Response) -> None:
+        if response.status >= 400:
+            self.not_loaded[response.url] = response.request.resource_type
+
+    def _load(self, url: str) -> bool:
+        """Whether the page finished loading. One that only waits for a picture or a font is taken as it is."""
+        response = self.page.goto(url, timeout=self._wait_s * 1000, wait_until="domcontentloaded")
         if response and not response.ok:
             raise Error(f"HTTP {response.status}")
+        try:
+            self.page.wait_for_load_state("load", timeout=self._wait_s * 1000)
+        except TooSlow:
+            return False
         if not url.startswith("file:"):
-            with suppress(Error):  # an app may fetch its content after the load, or never stop fetching
-                self.page.wait_for_load_state("networkidle", timeout=3000)
-        frame = self._session.send("Page.getFrameTree")["frameTree"]["frame"]["id"]
-        self._world = self._session.send("Page.createIsolatedWorld", {"frameId": frame})["executionContextId"]
-        # An isolated world cannot import modules, so they are joined into one script.
-        modules = "\n".join(path.read_text("utf-8") for path in sorted(_HERE.glob("page/*.js")))
-        script = re.sub(r"^import .*|^export ", "", modules, flags=re.MULTILINE)
-        self._session.send("Runtime.evaluate", {"expression": script, "contextId": self._world})
-        self.call("settle")
+            with suppress(TooSlow):  # an app may fetch its content after the load, or never stop fetching
+                self.page.wait_for_load_state("networkidle", timeout=_NETWORK_IDLE_MS)
+        return True
 
-    def call(self, function: str, *arguments: Any) -> Any:
-        """Calls a function that a module in page/ exports."""
-        expression = f"{function}(...{json.dumps(arguments)})"
-        options = {"contextId": self._world, "awaitPromise": True, "returnByValue": True}
-        answer = self._session.send("Runtime.evaluate", {"expression": expression, **options})
+    def _send(self, method: str, **parameters: Any) -> dict[str, Any]:
+        """A call into a page whose script never returns has no timeout. Killing the browser makes that call fail."""
+        limit = self._wait_s + _ANSWER_S
+        is_stuck = threading.Event()
+        watchdog = threading.Timer(limit, _kill_browser, [is_stuck])
+        watchdog.start()
+        try:
+            return self._session.send(method, parameters)
+        except Error:
+            if is_stuck.is_set():
+                raise TooSlow(f"no answer in {limit:g} s") from None
+            raise
+        finally:
+            watchdog.cancel()
+
+    def _evaluate(self, expression: str, **options: bool) -> dict[str, Any]:
+        answer = self._send("Runtime.evaluate", expression=expression, contextId=self._world, **options)
         if "exceptionDetails" in answer:
             raise Error(answer["result"].get("description", "a script failed"))
-        return answer["result"].get("value")
+        return dict(answer["result"])
 
-    @contextmanager
-    def trying(self, declaration: int, value: str | None) -> Iterator[None]:
-        """Gives a declaration a value for a while. None is the one that its author wrote."""
-        previous = self.call("setValue", declaration, value)
-        yield
-        self.call("setValue", declaration, previous)
+    def call(self, function: str, *arguments: Any) -> Any:
+        """Calls a function that a module in page/ exports. The result comes as one string, which is far quicker."""
+        expression = f"(async () => JSON.stringify(await {function}(...{json.dumps(arguments)}) ?? null))()"
+        return json.loads(self._evaluate(expression, awaitPromise=True)["value"])
+
+    def typeface_of(self, element: int) -> str:
+        """The font that most of an element's text is really drawn in."""
+        self._send("DOM.getDocument", depth=0)
+        self._send("CSS.enable")
+        node = self._send("DOM.requestNode", objectId=self._evaluate(f"elementAt({element})")["objectId"])
+        fonts = self._send("CSS.getPlatformFontsForNode", **node)["fonts"]
+        return str(max(fonts, key=lambda font: font["glyphCount"])["familyName"]) if fonts else "another font"
 
     def resize(self, height: int) -> None:
         self.height = height
-        metrics = {"width": self.width, "height": height, "deviceScaleFactor": self.scale, "mobile": False}
-        self._session.send("Emulation.setDeviceMetricsOverride", metrics)
+        size = {"width": self.width, "height": height}
+        self._send("Emulation.setDeviceMetricsOverride", **size, deviceScaleFactor=self.scale, mobile=False)
 
-    def sources(self) -> dict[str, str]:
-        """The text of the page and of its stylesheets, but for those of other hosts, which the user cannot edit."""
-        return {
-            response.url: response.body().decode("utf-8-sig", "replace").replace("\r\n", "\n")
-            for response in self._responses
-            if response.ok
-            and response.request.resource_type in ("document", "stylesheet")
-            and urlsplit(response.url).hostname == urlsplit(self.page.url).hostname
-        }
-
-    def capture(self, box: Box) -> bytes:
-        """A PNG of as much of a box as the page reaches."""
-        clip = box._asdict() | {"height": max(1, min(box.height, self.call("pageHeight") - box.y)), "scale": 1}
-        options = {"clip": clip, "captureBeyondViewport": True, "optimizeForSpeed": True}
-        return base64.b64decode(self._session.send("Page.captureScreenshot", options)["data"])
+    def capture(self, rect: Rect) -> Array:
+        clip = {"x": rect.left, "y": rect.top, "width": rect.width, "height": rect.height, "scale": 1}
+        beyond = rect.bottom > self.height
+        shot = self._send("Page.captureScreenshot", clip=clip, captureBeyondViewport=beyond, optimizeForSpeed=True)
+        png = np.frombuffer(base64.b64decode(shot["data"]), np.uint8)
+        return np.asarray(cv2.imdecode(png, cv2.IMREAD_COLOR_RGB))
 
 
-class Measurer:
-    """Runs the plugin's measure/. Its page is served from memory, so the user's page never sees the design."""
-
-    def __init__(self, browser: Browser, design: bytes) -> None:
-        self._pictures = {"/design": design}
-        self._page = browser.new_page()
-        self._page.route("**/*", self._serve)
-        self._page.goto("http://match.localhost/")
-
-    def _serve(self, route: Route) -> None:
-        path = urlsplit(route.request.url).path
-        if path.endswith(".js"):
-            route.fulfill(path=_HERE / "compare.js" if path == "/compare.js" else DATA / path[1:])
-        else:
-            route.fulfill(body=self._pictures.get(path, b""), content_type="text/html")
-
-    def compare(self, png: bytes) -> dict[str, Any]:
-        """A Comparison, as in vision/types/measure.d.ts, with the screenshot first and the design second."""
-        self._pictures["/screenshot"] = png
-        text = self._page.evaluate("import('/compare.js').then((module) => module.compareScreenshot())")
-        return dict(json.loads(text))
+def _kill_browser(is_stuck: threading.Event) -> None:
+    is_stuck.set()
+    for driver in psutil.Process().children():  # Playwright's own process, which started the browser
+        for process in driver.children(recursive=True):
+            with suppress(psutil.Error):
+                process.kill()

@@ -1,142 +1,162 @@
-"""Arithmetic on pictures: reading the design, scoring a capture against it, and drawing the two side by side."""
+"""Pictures and colours: reading the design, and comparing pixels."""
 
-import base64
 import io
-import zlib
-from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from PIL import Image, ImageChops, ImageCms, ImageDraw, ImageFilter, ImageOps, ImageStat, JpegImagePlugin
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageCms, ImageOps, JpegImagePlugin
 
+from dsh_patcher.match import tolerances
+from dsh_patcher.match.geometry import Rect
 from dsh_patcher.refusal import Refusal
 
+Array = NDArray[Any]
 MAX_PIXELS = 64_000_000
-_MARK = "#e6007e"
-_BLUR = ImageFilter.BoxBlur(2)
+_LARGE = 100_000  # px of area; a search for more is slow, so its expected place is tried first
+_DETOUR = 0.5  # squared levels in each pixel, that a move of 1 px must gain
+LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 
-class Box(NamedTuple):
-    x: float
-    y: float
-    width: float
-    height: float
+@dataclass
+class Picture:
+    pixels: Array  # RGB
+    scale: float = 1  # pixels to a CSS pixel
+    jpeg: dict[str, Any] = field(default_factory=dict)  # how it was compressed, as options for saving another
 
-    def times(self, factor: float) -> "Box":
-        return Box(*(round(side * factor) for side in self))
-
-    def moved(self, right: float, down: float) -> "Box":
-        return self._replace(x=self.x + right, y=self.y + down)
+    @cached_property
+    def at_1x(self) -> Array:
+        size = [max(1, round(length / self.scale)) for length in self.pixels.shape[1::-1]]
+        return cv2.resize(self.pixels, size, interpolation=cv2.INTER_AREA)
 
     @property
-    def corners(self) -> tuple[float, float, float, float]:
-        return self.x, self.y, self.x + self.width, self.y + self.height
+    def rect(self) -> Rect:
+        return Rect(0, 0, *self.at_1x.shape[1::-1])
 
-    def overlap(self, other: "Box") -> float:
-        """The share of this box that the other covers."""
-        width = max(0, min(self.x + self.width, other.x + other.width) - max(self.x, other.x))
-        height = max(0, min(self.y + self.height, other.y + other.height) - max(self.y, other.y))
-        return width * height / (self.width * self.height or 1)
+    def stroke_gap(self, first: Array, second: Array) -> float:
+        """How far apart the colours of two thin strokes are, in levels."""
+        return float(levels(first - second, tolerances.JPEG_HUE if self.jpeg else 1))
 
 
-def decode(file: bytes) -> Image.Image:
-    return Image.open(io.BytesIO(file)).convert("RGB")
-
-
-def read_design(path: Path) -> Image.Image:
+def read_design(path: Path) -> Picture:
     """The design as a browser shows it: upright, in sRGB, and on white."""
     try:
         image: Image.Image = Image.open(path, formats=("PNG", "JPEG", "WEBP"))
         if image.width * image.height > MAX_PIXELS:
             raise Image.DecompressionBombError
-        profile, image = image.info.get("icc_profile"), ImageOps.exif_transpose(image)
-        if image.has_transparency_data:
-            image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA")).convert("RGB")
-        if profile and image.mode == "RGB":
-            ImageCms.profileToProfile(image, io.BytesIO(profile), ImageCms.createProfile("sRGB"), inPlace=True)
-        return image.convert("RGB")
+        jpeg: dict[str, Any] = {}
+        if isinstance(image, JpegImagePlugin.JpegImageFile):
+            jpeg = {"qtables": image.quantization, "subsampling": JpegImagePlugin.get_sampling(image)}
+        elif image.format == "WEBP" and b"VP8L" not in path.read_bytes():  # lossy, much as a JPEG is
+            jpeg = {"quality": 85}
+        return Picture(np.asarray(_in_srgb(ImageOps.exif_transpose(image))), jpeg=jpeg)
     except Image.DecompressionBombError:
         raise Refusal(f"{path} has over {MAX_PIXELS // 10**6} megapixels. Export it at a smaller scale.") from None
     except (OSError, ImageCms.PyCMSError):
         raise Refusal(f"{path} cannot be read as a PNG, JPEG or WebP picture. Export the design as a PNG.") from None
 
 
-def jpeg_settings(path: Path) -> dict[str, Any]:
-    """How a JPEG was compressed, as options for saving another. Empty for any other picture."""
-    with Image.open(path) as image:
-        if not isinstance(image, JpegImagePlugin.JpegImageFile):
-            return {}
-        return {"qtables": image.quantization, "subsampling": JpegImagePlugin.get_sampling(image)}
+def _in_srgb(image: Image.Image) -> Image.Image:
+    profile = image.info.get("icc_profile")
+    if image.mode == "I;16":
+        image = image.point(lambda level: level / 257).convert("L")
+    if image.has_transparency_data or image.mode == "P":
+        opaque = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+        image = opaque.convert("L" if image.mode == "LA" else "RGB")
+    if profile:
+        srgb = ImageCms.createProfile("sRGB")
+        image = ImageCms.profileToProfile(image, io.BytesIO(profile), srgb, outputMode="RGB") or image
+    return image.convert("RGB")
 
 
-def compressed(image: Image.Image, settings: dict[str, Any]) -> Image.Image:
-    image.save(jpeg := io.BytesIO(), "JPEG", **settings)
-    return decode(jpeg.getvalue())
+def like_design(page: Picture, design: Picture) -> Picture:
+    """A screenshot with the design's losses, so that they cancel."""
+    if not design.jpeg:
+        return page
+    Image.fromarray(page.pixels).save(compressed := io.BytesIO(), "JPEG", **design.jpeg)
+    return Picture(np.asarray(Image.open(compressed)), page.scale, design.jpeg)
 
 
-def grey(image: Image.Image, scale: float) -> str:
-    """A picture's brightness, deflated and in base64, slightly blurred, with one byte to a CSS pixel."""
-    size = round(image.width / scale), round(image.height / scale)
-    small = image.convert("L").resize(size, Image.Resampling.BOX).filter(ImageFilter.BoxBlur(0.5))
-    return base64.b64encode(zlib.compress(small.tobytes(), 1)).decode()
+def crop(pixels: Array, rect: Rect) -> Array:
+    """As floats. Beyond the picture, its edge is repeated."""
+    left, top, right, bottom = map(round, rect)
+    if 0 <= top < bottom <= pixels.shape[0] and 0 <= left < right <= pixels.shape[1]:
+        return np.asarray(pixels[top:bottom, left:right], np.float32)
+    rows = np.arange(top, max(bottom, top + 1)).clip(0, pixels.shape[0] - 1)
+    columns = np.arange(left, max(right, left + 1)).clip(0, pixels.shape[1] - 1)
+    inside = pixels[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+    return np.asarray(inside.take(rows - rows[0], 0).take(columns - columns[0], 1), np.float32)
 
 
-def error(first: Image.Image, second: Image.Image, mask: Image.Image | None = None) -> float:
-    """The squared difference, 0 only for equal pictures. Most of it is taken after a blur, which hides JPEG noise."""
-    sharp = ImageChops.difference(first, second)
-    soft = ImageChops.difference(first.filter(_BLUR), second.filter(_BLUR))
-    return sum(ImageStat.Stat(soft, mask).sum2) + sum(ImageStat.Stat(sharp, mask).sum2) / 50
+def levels(difference: Array, hue: float = 1) -> Array:
+    """The size of differences in colour: the largest channel, with the part that is not brightness weighted."""
+    brightness = (difference @ LUMA)[..., None]
+    return largest_channel(np.abs(brightness + hue * (difference - brightness)))
 
 
-def changed_area(first: Image.Image, second: Image.Image) -> Image.Image:
-    """A mask of where two pictures differ, grown a little because JPEG smears colour."""
-    changed = ImageChops.difference(first, second).point(lambda level: 255 * (level > 0))
-    return changed.convert("L").filter(_BLUR).point(lambda level: 255 * (level > 0))
+def largest_channel(pixels: Array) -> Array:
+    """Many times quicker than numpy's max along the last axis."""
+    return np.asarray(np.maximum(np.maximum(pixels[..., 0], pixels[..., 1]), pixels[..., 2]))
 
 
-def share_left(before: Image.Image, after: Image.Image, wanted: Image.Image) -> float:
-    """How much of the error an edit left, in the pixels that it changed."""
-    mask = changed_area(before, after)
-    was = error(before, wanted, mask)
-    return error(after, wanted, mask) / was if was else 1
+def main_colour(pixels: Array) -> Array:
+    """The commonest colour, or the middle of the commonest shades."""
+    colours = pixels.reshape(-1, 3)
+    colours = colours[:: 1 + len(colours) // 20_011].astype(np.int32)
+    bins = (colours // 4) @ (4096, 64, 1)
+    commonest = colours[bins == np.bincount(bins).argmax()].mean(axis=0)
+    return np.asarray(np.median(colours[largest_channel(np.abs(colours - commonest)) <= 4], axis=0))
 
 
-def is_clearly_closer(first: Image.Image, second: Image.Image, wanted: Image.Image) -> bool:
-    """Whether, of the pixels in which two pictures differ, the first has clearly more right."""
-    mask = ImageChops.difference(first, second).convert("L").point(lambda level: 255 * (level > 16))
-    right = [sum(ImageChops.difference(each, wanted).convert("L").histogram(mask)[:8]) for each in (first, second)]
-    return right[0] > 1.25 * right[1]
+def blended(colour: list[float], backdrop: Array) -> Array:
+    """A colour with an alpha, as it shows."""
+    return np.asarray(colour[3] * np.array(colour[:3]) + (1 - colour[3]) * backdrop)
 
 
-def first_unequal(first: Image.Image, second: Image.Image, is_exact: bool, rows: int) -> Box | None:
-    """The box of the unequal pixels in the first rows that have any. The shorter picture ends in black."""
-    first, second = (each.crop((0, 0, first.width, max(first.height, second.height))) for each in (first, second))
-    if is_exact:
-        difference, noise = ImageChops.difference(first, second), 2
-    else:  # in a JPEG, only the largest differences in blurred brightness are real
-        difference = ImageChops.difference(*(image.convert("L").filter(_BLUR) for image in (first, second)))
-        noise = max(3, round(0.7 * max(level for level, count in enumerate(difference.histogram()) if count)))
-    unequal = difference.point(lambda level: 255 * (level > noise))
-    if not (whole := unequal.getbbox()):
-        return None
-    left, _, right, height = unequal.crop((0, whole[1], unequal.width, whole[1] + rows)).getbbox() or whole
-    return Box(left, whole[1], right - left, height)
+def as_hex(colour: Array) -> str:
+    return "#" + bytes(np.clip(np.round(colour), 0, 255).astype(np.uint8)).hex()
 
 
-def side_by_side(
-    page: Image.Image, design: Image.Image, places: Sequence[Sequence[list[int]]], scale: float
-) -> Image.Image:
-    """The page on the left and the design on the right, with each place boxed and numbered on both."""
-    right = page.width + round(24 * scale)
-    sheet = Image.new("RGB", (right + design.width, max(page.height, design.height)), "#808080")
-    sheet.paste(page)
-    sheet.paste(design, (right, 0))
-    pen, size = ImageDraw.Draw(sheet), round(22 * scale)
-    for number, (on_page, on_design) in enumerate(places, 1):
-        for left, top, width, height in (on_page, [on_design[0] + right, *on_design[1:]]):
-            frame = (left - size / 3, top - size / 3, left + width + size / 3, top + height + size / 3)
-            pen.rectangle(frame, outline=_MARK, width=round(1.5 * scale))
-            x, y = min(frame[2] + size / 2, sheet.width - size), max(frame[1], size / 2)
-            pen.circle((x, y), size / 2, _MARK)
-            pen.text((x, y), str(number), "white", font_size=size * 0.7, anchor="mm")
-    return sheet
+def spread(pixels: Array, size: int) -> Array:
+    """The range of levels in a square around each pixel, in the channel where it is largest."""
+    return largest_channel(cv2.morphologyEx(pixels, cv2.MORPH_GRADIENT, np.ones((size, size))))
+
+
+def unlike(first: Array, second: Array, tolerance: float | Array) -> Array:
+    """Where one picture has a colour that the other does not have within a pixel."""
+    near, beyond = np.ones((3, 3)), np.zeros_like(first)
+    for one, other in ((first, second), (second, first)):
+        outside = cv2.max(cv2.subtract(one, cv2.dilate(other, near)), cv2.subtract(cv2.erode(other, near), one))
+        beyond = cv2.max(beyond, outside)
+    return largest_channel(beyond) > tolerance
+
+
+def find_same(source: Array, rect: Rect, target: Array, expected: Rect, reach: float) -> Rect | None:
+    """Where the target has the pixels of a part of the source, at most `reach` from where they are expected."""
+    rect = Rect(*map(round, rect))
+    template = crop(source, rect.grown(1))
+    window = rect.moved(round(expected.left - rect.left), round(expected.top - rect.top))
+    contrast = max(np.ptp(channel) for channel in cv2.split(template))
+    tolerance = float(np.clip(contrast / 4, tolerances.FILL, 48))
+    strays = min(rect.grown(1).area / 100, 4 + (rect.width + rect.height) / 10)  # far fewer pixels than make an edge
+    for distance in sorted({0 if rect.area > _LARGE else 2, min(2, round(reach)), round(reach)}):
+        found = window
+        if distance:
+            scores = cv2.matchTemplate(crop(target, window.grown(distance + 1)), template, cv2.TM_SQDIFF)
+            across, down = cv2.minMaxLoc(scores / rect.grown(1).area + _detours(distance))[2]
+            found = window.moved(across - distance, down - distance)
+        there = crop(target, found.grown(1))
+        tint = levels(np.subtract(cv2.mean(template), cv2.mean(there))[:3])
+        if tint < tolerances.FILL + contrast / 25 and unlike(template, there, tolerance).sum() < strays:
+            return found
+    return None
+
+
+def _detours(distance: int) -> Array:
+    """Breaks ties in favour of the smaller move, since a straight line matches anywhere along itself."""
+    steps = np.abs(np.arange(-distance, distance + 1, dtype=np.float32))
+    return np.asarray(_DETOUR * (steps + steps[:, None]))

@@ -1,19 +1,22 @@
-"""`match` in a real Chromium, on a small page whose design is its own picture."""
+"""`match` in a real Chromium: on a small page beside its own picture, and on designs that no browser drew."""
 
 import functools
 import http.server
 import json
 import re
 import shutil
+import ssl
 import subprocess
 import sys
 import threading
+from contextlib import contextmanager
 
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from dsh_patcher.rehearsal.stage import DEEPSEEK_ROUTE
-from tests.matching import apply_edits, match_json, run_match
+from tests import designs
+from tests.matching import match_json, run_match
 from tests.pages.templates import open_page
 from tests.releases import ROOT
 
@@ -37,10 +40,6 @@ def files(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-def edits_of(result):
-    return {(each["selector"], each["property"], each["from"], each["to"], each["source"]) for each in result["edits"]}
-
-
 @pytest.fixture(scope="module")
 def drawn_shop(browser, tmp_path_factory):
     folder = shutil.copytree(SHOP, tmp_path_factory.mktemp("drawn") / "shop")
@@ -53,210 +52,183 @@ def shop(drawn_shop, tmp_path):
     return shutil.copytree(drawn_shop, tmp_path / "my shop 店")
 
 
-def test_each_edit_is_in_the_authors_words_and_names_its_line(shop):
-    replace(shop, SITE, "3rem 32px", "2.25rem 32px")
-    replace(shop, SITE, "font-size: 20px", "font-size: 17px")
+def values(result):
+    """The design's measures, by selector."""
+    found = {}
+    for each in result["differences"]:
+        found.setdefault(each["selector"], {}).update(each["design"])
+    return found
+
+
+class Shop(http.server.SimpleHTTPRequestHandler):
+    """Shows /account only to a browser that has the cookie."""
+
+    def do_GET(self):
+        if self.path != "/account":
+            return super().do_GET()
+        if self.headers["Cookie"] == "session=mine":
+            self.path = f"/{HTML}"
+            return super().do_GET()
+        self.send_response(302)
+        self.send_header("Location", "/login.html?token=private")
+        self.end_headers()
+
+    def log_message(self, *_):
+        pass
+
+
+@contextmanager
+def serving(folder):
+    """Over HTTPS, with a certificate of its own."""
+    pem = folder / "server.pem"
+    make = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=dev"]
+    subprocess.run([*make, "-keyout", pem, "-out", pem], check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(pem)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(Shop, directory=folder)) as server:
+        server.socket = context.wrap_socket(server.socket, server_side=True, do_handshake_on_connect=False)
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"https://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+@pytest.mark.parametrize(("layout", "form"), [("pricing", "JPEG"), ("sign-in-zh", "2x")])
+def test_a_right_page_matches_another_renderers_design_and_a_draft_gets_its_values(browser, tmp_path, layout, form):
+    design = designs.export(layout, form, tmp_path)
+    right = match_json(tmp_path, designs.write_page(layout, tmp_path / HTML), design)
+    assert right["ok"] and right["drawn"]["scale"] == designs.FORMS[form][0], right
+    wrong = {
+        "title": {"font-size": 22, "font-weight": 400},
+        "about": {"margin-top": 30, "line-height": 20},
+        "button": {"background-color": "#16a34a", "border-radius": 0},
+    }
+    found = values(match_json(tmp_path, designs.write_page(layout, tmp_path / HTML, wrong), design))
+    styles = designs.LAYOUTS[layout].styles
+    assert found.keys() == {"div.title", "div.about", "div.button"}, found
+    assert (found["div.title"]["font-size"], found["div.title"]["font-weight"]) == (styles["title"]["font-size"], 700)
+    assert found["div.about"]["gap-above"] == pytest.approx(styles["about"]["margin-top"], abs=1)
+    assert found["div.about"]["line-height"] == pytest.approx(int(styles["about"]["line-height"][:-2]), abs=0.5)
+    assert found["div.button"]["border-radius"] == pytest.approx(styles["button"]["border-radius"], abs=1)
+    assert "background-color" in found["div.button"]
+
+
+def test_each_line_names_its_element_and_gives_both_values(shop):
+    replace(shop, SITE, "3rem 32px", "2rem 32px 3rem")
     replace(shop, SITE, "radius: 12px", "radius: 3px")
-    replace(shop, BASE, "#2563eb", "#0d6efd")
+    replace(shop, BASE, "#2563eb", "#0d9488")
     replace(shop, BASE, "1px!important", "2px!important")
-    (shop / SITE).write_bytes(b"\xef\xbb\xbf" + (shop / SITE).read_bytes().replace(b"\n", b"\r\n"))
+    replace(shop, HTML, "$89", "$88")
+    replace(shop, HTML, "padding: 16px 32px;", "padding: 16px 32px; font-style: italic;")
     before = files(shop)
-    assert edits_of(match_json(shop, HTML, "design.png")) == {
-        (".hero", "padding", "2.25rem 32px", "3rem 32px", f"{SITE}:5"),
-        (".card-title", "font-size", "17px", "20px", f"{SITE}:33"),
-        (".card", "border-radius", "3px", "12px", f"{SITE}:19"),
-        (":root", "--brand", "#0d6efd", "#2563eb", f"{BASE}:1"),
-        (".note", "letter-spacing", "2px", "1px", f"{BASE}:1"),
-    }
-    assert files(shop) == before
+    done = run_match(shop, HTML, "design.png")
+    assert done.returncode == 1 and files(shop) == before
+    assert done.stdout.replace("0.95", "1").splitlines()[1:] == [
+        "1. header.hero   padding-top 32 -> 48",
+        "2. section.card (3 alike)   border-radius 3 -> 12",
+        '3. p.price "$88"   text "$88" -> "$89"',
+        "4. a.button (3 alike)   background-color #0d9488 -> #2563eb",
+        '5. p.note "Cancel at any time."   letter-spacing 2 -> 1',
+        '6. footer "Fernway is a made-up shop."   font-style italic -> normal',
+    ]
 
 
-def test_attributes_style_elements_nested_rules_and_missing_declarations_at_2x(browser, shop):
-    draw(browser, shop, scale=2)
-    replace(shop, HTML, "margin-top: 8px", "margin-top: 20px")
-    replace(shop, SITE, "  border-radius: 12px;\n", "")
-    replace(shop, SITE, "font-weight: 700", "font-weight: 400")
-    replace(shop, HTML, "#64748b", "#b45309")
-    result = match_json(shop, HTML, "design.png")
-    assert (result["drawn"]["width"], result["drawn"]["scale"]) == (768, 2)
-    assert {(each["selector"], each["property"], each["source"], each["add"]) for each in result["edits"]} == {
-        (".lead", "margin-top", f"{HTML}:14", False),
-        (".card", "border-radius", f"{SITE}:15", True),
-        (".card .price", "font-weight", f"{SITE}:22", False),
-        ("footer", "color", f"{HTML}:8", False),
-    }
-    apply_edits(shop, result["edits"])
-    draw(browser, shop, "after.png", scale=2)
-    assert Image.open(shop / "after.png").tobytes() == Image.open(shop / "design.png").tobytes()
-
-
-def test_a_likelier_width_that_merely_lines_up_is_passed_over(browser, shop):
-    draw(browser, shop, width=1440, scale=1.5)  # which could also be 1080 px at 2x
-    replace(shop, SITE, "3rem 32px", "2rem 32px")
-    replace(shop, SITE, "font-size: 20px", "font-size: 18px")
-    result = match_json(shop, HTML, "design.png")
-    assert result["drawn"]["width"] == 1440 and [each["to"] for each in result["edits"]] == ["3rem 32px", "20px"]
-
-
-def test_two_defects_that_move_one_centred_block_each_get_their_own_edit(browser, shop):
-    replace(shop, SITE, "padding: 3rem 32px;", "padding: 8px 32px; height: 200px; align-content: center;")
-    replace(shop, HTML, "</header>", "<p>From nine dollars.</p></header>")
-    draw(browser, shop)
-    replace(shop, HTML, "margin-top: 8px", "margin-top: 20px")
-    replace(shop, HTML, "<p>From", '<p style="padding-top: 16px">From')
-    edits = match_json(shop, HTML, "design.png")["edits"]
-    assert {(each["from"], each["to"]) for each in edits} == {("20px", "8px"), ("16px", "0px")}
-
-
-def test_a_rule_is_not_edited_for_one_of_its_elements(browser, shop):
-    replace(shop, HTML, 'id="dearest"', 'id="dearest" style="font-weight: 400"')
-    draw(browser, shop)
-    replace(shop, HTML, ' style="font-weight: 400"', "")
-    (edit,) = match_json(shop, HTML, "design.png")["edits"]
-    assert (edit["selector"], edit["property"], edit["in"]) == ("#dearest", "font-weight", "style attribute")
-
-
-def test_other_content_is_listed_with_its_region_and_gets_no_edit(browser, shop):
-    replace(shop, HTML, "$89", "$30")
-    replace(shop, HTML, '<p class="note">Cancel at any time.</p>', "")
-    replace(shop, SITE, "3rem 32px", "1rem 32px")
-    done = run_match(shop, HTML, "design.png", "--out", "qa")
-    assert done.returncode == 1 and done.stdout.startswith("1 edit and "), done.stdout
-    assert f"1. .hero   padding: 1rem 32px -> 3rem 32px   {SITE}:5\n" in done.stdout
-    x, y, width, height = json.loads(re.search(r'#dearest "\$30" .* region=(.*)', done.stdout)[1])
-    price = open_page(browser, shop / HTML, 768).locator("#dearest").bounding_box()
-    assert 0 < x + width / 2 - price["x"] < 40 and 0 < y + height / 2 - price["y"] < price["height"]
-    assert Image.open(shop / "qa/match-page.png").width == 768
+def test_an_empty_page_gets_the_designs_words_boxes_and_colours(shop):
+    (shop / "empty.html").touch()
+    result = match_json(shop, "empty.html", "design.png", "--out", "qa")
+    added = [each["design"] for each in result["differences"] if each["kind"] == "added"]
+    (title,) = (each for each in added if each.get("text") == "Plants, delivered monthly")
+    assert (title["font-size"], title["font-weight"]) == (pytest.approx(30, abs=1), 700)
+    assert {"#2563eb", "#ecfdf5"} <= {each.get("background-color") for each in added}
+    assert any((each.get("border-color"), each.get("border-radius")) == ("#cbd5e1", 12) for each in added)
     assert Image.open(shop / "qa/match-side-by-side.png").width > 2 * 768
 
 
-def test_edits_are_found_above_and_below_content_that_differs(shop):
-    replace(shop, SITE, "3rem 32px", "1rem 32px")
-    replace(shop, HTML, "and its stand.", "its stand, and a can to water it with.")  # which takes one more line
-    replace(shop, HTML, "Balcony", "Balconies, roofs")
-    replace(shop, HTML, "footer { padding: 16px 32px;", "footer { padding: 16px 48px;")
-    edits = match_json(shop, HTML, "design.png")["edits"]
-    assert [(each["selector"], each["to"]) for each in edits] == [(".hero", "3rem 32px"), ("footer", "16px 32px")]
+def test_causes_come_first_and_hide_nothing(shop):
+    replace(shop, BASE, "15px/1.5 sans-serif", "15px/1.5 Fernway Sans, serif")
+    replace(shop, BASE, "#2563eb", "#0d9488")
+    replace(shop, HTML, "</footer>", '<img src="logo.png" width="900" height="2"></footer>')
+    lines = run_match(shop, HTML, "design.png").stdout.splitlines()
+    assert re.fullmatch(r'1. These did not load: ".*logo.png".', lines[1])
+    assert re.fullmatch("2. The font Fernway Sans did not load, so the page is drawn in .*Serif.*", lines[2])
+    assert lines[3] == "3. The page is 932 px wide in a window of 768. img reaches furthest."
+    assert any("background-color #0d9488 -> #2563eb" in line for line in lines)
 
 
-@pytest.mark.parametrize("size", [14, 18])
-def test_a_font_size_that_looks_like_another_font_or_page_is_mended_though_a_word_differs(shop, size):
-    replace(shop, BASE, "font:15px", f"font:{size}px")
-    replace(shop, HTML, "Fernway is", "Harbour is")
-    result = match_json(shop, HTML, "design.png")
-    assert [each["to"] for each in result["edits"]] == ["15px/1.5 sans-serif"], result
-    assert [each["selector"] for each in result["differences"]] == ["footer"]
+def test_a_missing_icon_is_listed_with_its_region_and_a_status_bar_and_a_clock_can_be_ignored(shop):
+    page = Image.open(shop / "design.png")
+    design = Image.new("RGB", (page.width, page.height + 40), "black")
+    design.paste(page, (0, 40))
+    ImageDraw.Draw(design).text((20, 10), "9:41", "white", font_size=16)
+    ImageDraw.Draw(design).regular_polygon((700, 100, 12), 3, fill="#4b5ed8")
+    design.save(shop / "phone.png")
+    replace(shop, HTML, "Cancel at any time.", "It is 17:05 now.")
+    (icon,) = match_json(shop, HTML, "phone.png", "--ignore", "0,0,768,40", "--ignore", ".note")["differences"]
+    x, y, width, height = icon["design_region"]
+    assert icon["design"]["color"] == "#4b5ed8" and x < 700 < x + width < 720 and y < 100 < y + height < 120
 
 
-def test_of_weights_that_draw_alike_the_usual_one_is_offered(shop):
-    replace(shop, SITE, "font-weight: 700", "font-weight: 400")
-    replace(shop, SITE, ".button {", ".button { font-weight: 700;")
-    edits = match_json(shop, HTML, "design.png")["edits"]
-    assert {(each["selector"], each["to"]) for each in edits} == {(".card .price", "700"), (".button", "400")}
+def test_one_component_is_matched_in_the_dark_scheme_at_2x(browser, shop):
+    dark = "@media (prefers-color-scheme: dark) { body { background: #0f172a; color: #e2e8f0 } }"
+    replace(shop, HTML, "</style>", f"{dark} .card {{ flex: 0 0 240px }}</style>")
+    tab = open_page(browser, shop / HTML, 1280, scale=2)
+    tab.emulate_media(color_scheme="dark")
+    tab.locator(".card").first.screenshot(path=shop / "card.png")
+    tab.close()
+    replace(shop, SITE, "margin: 8px 0;", "margin: 20px 0 8px;")
+    result = match_json(shop, HTML, "card.png", "--element", ".card")
+    assert result["drawn"]["dark"] and result["drawn"]["scale"] == 2 and values(result) == {"p.price": {"gap-above": 8}}
 
 
-@pytest.mark.parametrize(
-    ("right", "wrong", "edit"),
-    [
-        ("border: 1px solid #cbd5e1; padding: 28px", "border: 1px solid #cbd5e1; padding: 24px", "padding: 28px"),
-        ("border-bottom: 1px solid #cbd5e1; padding: 8px", "padding: 8px", "border-bottom: 1px solid #cbd5e1"),
-        ("padding: 0 24px; max-width: 640px", "padding: 0 24px; max-width: 700px", "max-width: 640px"),
-    ],
-)
-def test_of_edits_that_move_things_alike_the_right_one_is_offered(browser, tmp_path, right, wrong, edit):
-    boxes = '<div class="box">Plants for every room<br>Sent each month</div>' * 4
-    style = "body { font: 15px sans-serif } .box { box-sizing: border-box; margin: 16px auto; %s }"
-    (tmp_path / HTML).write_text(f"<!doctype html><style>{style % right}</style>{boxes}")
-    draw(browser, tmp_path)
-    replace(tmp_path, HTML, right, wrong)
-    edits = match_json(tmp_path, HTML, "design.png")["edits"]
-    assert [f"{each['property']}: {each['to']}" for each in edits] == [edit]
-
-
-@pytest.mark.parametrize(("right", "wrong"), [("0 14px", "0 22px"), ("16px", "19px")])
-def test_the_text_inside_a_form_control_is_fitted(browser, shop, right, wrong):
-    style = "input { box-sizing: border-box; width: 300px; height: 40px; padding: 0 14px; font-size: 16px; }"
-    replace(shop, HTML, "</style>", f"{style}</style>")
-    replace(shop, HTML, "</header>", '<input value="Your postcode"></header>')
-    draw(browser, shop)
-    replace(shop, HTML, f": {right};", f": {wrong};")
-    assert [each["to"] for each in match_json(shop, HTML, "design.png")["edits"]] == [right]
-
-
-def test_an_edit_that_is_nearly_right_is_mended_and_not_made_up_for(browser, shop):
-    replace(shop, HTML, "</style>", ".card p { font-size: 17px; line-height: 1.6 }</style>")
-    draw(browser, shop)
-    replace(shop, HTML, "line-height: 1.6", "line-height: 1.3")  # 1.625 fits the first lines as well
-    assert [each["to"] for each in match_json(shop, HTML, "design.png")["edits"]] == ["1.6"]
-
-
-def test_a_right_page_on_a_server_matches_a_jpeg_whatever_its_window_and_animations(browser, shop):
+def test_a_dev_server_with_its_own_certificate_and_a_login_matches_whatever_its_window_and_animations(browser, shop):
     replace(shop, SITE, "padding: 3rem 32px;", "padding: 3rem 32px; min-height: 50vh; align-content: center;")
-    replace(shop, HTML, "</footer>", '<p style="height: 5000px"></p><img src="design.png" width="384"></footer>')
+    replace(shop, HTML, "</footer>", '<p style="height: 1500px"></p><img src="design.png" width="384"></footer>')
     draw(browser, shop, "tall.png", height=900)
     Image.open(shop / "tall.png").convert("RGB").save(shop / "design.jpg", quality=80)
     replace(shop, HTML, "<img ", '<img loading="lazy" ')
     fade = "@keyframes in { to { opacity: 1 } } main { opacity: 0; animation: in 60s 60s forwards }"
     replace(shop, HTML, "</style>", f"{fade}</style>")
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=shop)
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        url = f"http://127.0.0.1:{server.server_port}"
-        right, absent = (match_json(shop, f"{url}/{name}", "design.jpg") for name in (HTML, "absent.html"))
-        server.shutdown()
+    (shop / "login.html").write_text("<h1>Sign in</h1>")
+    cookie = {"name": "session", "value": "mine", "domain": "127.0.0.1", "path": "/"}
+    (shop / "login.json").write_text(json.dumps({"cookies": [cookie], "origins": []}))
+    with serving(shop) as url:
+        right = match_json(shop, f"{url}/account", "design.jpg", "--storage-state", "login.json")
+        redirected, absent = (
+            match_json(shop, f"{url}/{path}", "design.png")["error"] for path in ("account", "absent")
+        )
     assert right["ok"] and right["drawn"]["height"] == 900, right
-    assert "HTTP 404" in absent["error"]
+    assert f"redirected to {url}/login.html," in redirected and "--storage-state" in redirected
+    assert "HTTP 404" in absent
 
 
-def test_what_a_jpeg_does_to_a_thin_line_is_no_difference_but_a_word_and_the_pages_length_are(browser, shop):
-    replace(shop, SITE, ".button {", ".line { border-top: 1px solid #0d6efd; height: 32px; margin: 0 40px }\n.button {")
-    replace(shop, HTML, "</header>", "</header>" + '<p class="line"></p>' * 16)  # at every height in a JPEG's blocks
-    draw(browser, shop)
-    Image.open(shop / "design.png").convert("RGB").save(shop / "design.jpg", quality=80)
-    replace(shop, HTML, "$89", "$30")
-    result = match_json(shop, HTML, "design.jpg")
-    assert not result["edits"] and [each["selector"] for each in result["differences"]] == ["#dearest"], result
-    replace(shop, HTML, "</footer>", "</footer><h1>More than the design has</h1>")
-    assert "cutOff" in [each["kind"] for each in match_json(shop, HTML, "design.jpg", timeout=0)["differences"]]
-
-
-def test_text_is_drawn_unhinted_for_a_design_that_has_it_so(browser, shop):
-    tab = open_page(browser, shop / HTML, 768, 400)
-    tab.add_style_tag(content="* { text-rendering: geometricPrecision }")
-    tab.screenshot(path=shop / "unhinted.png", full_page=True)
-    assert match_json(shop, HTML, "unhinted.png", "--out", "qa")["ok"]
-    assert Image.open(shop / "qa/match-page.png").tobytes() == Image.open(shop / "unhinted.png").tobytes()
-
-
-def test_bad_input_gets_an_error_and_no_edits(shop):
-    (shop / "other.html").write_text("<body style='background: #111; color: #eee'>" + "<p>Quite another page" * 30)
+def test_bad_input_gets_an_error(shop):
     shutil.copyfile(shop / "design.png", shop / "match-page.png")
     for args, words in [
-        (("other.html", "design.png"), "does not line up"),
         (("absent.html", "design.png"), "absent.html is not a file"),
         ((HTML, SITE), "cannot be read as a PNG"),
         ((HTML, "match-page.png", "--out", "."), "would overwrite the design"),
+        ((HTML, "design.png", "--storage-state", SITE), "is not a saved login"),
+        ((HTML, "design.png", "--ignore", "900,0,10,10"), "is outside the design"),
+        ((HTML, "design.png", "--element", "p["), "finds nothing"),
     ]:
-        result = match_json(shop, *args)
-        assert words in result["error"] and "edits" not in result
+        assert words in match_json(shop, *args)["error"]
 
 
-def test_a_page_whose_script_never_returns_gets_an_error(shop):
+def test_a_page_whose_script_never_returns_gets_an_error_that_names_the_time_limit(shop):
     (shop / "busy.html").write_text("<script>onload = () => setTimeout(() => { for (;;); })</script>Busy")
-    script = "from dsh_patcher import cli; from dsh_patcher.match import run; run._DRAWING_SECONDS = 4; cli.main()"
+    script = "from dsh_patcher import cli; from dsh_patcher.match import browser; browser._ANSWER_S = 1; cli.main()"
     command = [sys.executable, "-c", script, "match", "busy.html", "design.png", "--timeout", "0"]
-    done = subprocess.run(command, cwd=shop, capture_output=True, text=True, timeout=60)
-    assert done.returncode == 1 and "could not be drawn" in done.stderr and "Traceback" not in done.stderr
+    done = subprocess.run(command, cwd=shop, capture_output=True, text=True, timeout=120)
+    assert done.returncode == 1 and "time limit" in done.stderr and "Traceback" not in done.stderr
 
 
 def test_without_playwright_it_names_the_command_to_run(shop):
     script = "import sys; sys.modules['playwright'] = None; from dsh_patcher.cli import main; main()"
     done = subprocess.run([sys.executable, "-c", script, "match", HTML, "design.png"], cwd=shop, capture_output=True)
-    assert done.returncode == 1 and f'"{sys.executable}" -m pip install playwright' in done.stderr.decode()
+    assert done.returncode == 1 and f'"{sys.executable}" -m pip install "playwright"' in done.stderr.decode()
 
 
 def test_an_agent_in_the_default_sandbox_follows_the_skill(newest, shop):
-    replace(shop, SITE, "3rem 32px", "2rem 32px")
+    replace(shop, SITE, "3rem 32px", "36px 32px")
     replace(shop, SITE, "font-size: 20px", "font-size: 18px")
     shutil.copytree(shop, newest.workspace, dirs_exist_ok=True)
     newest.install()
@@ -269,9 +241,9 @@ def test_an_agent_in_the_default_sandbox_follows_the_skill(newest, shop):
     match, screenshot = re.findall(r"```sh\n(.*?)\n```", chat.call("skill", name="design-qa"), re.DOTALL)
     assert "exit 1" in shell("touch ~/outside"), "the shell is not sandboxed"
     said = shell(match)
-    edits = re.findall(r"^\d\. .*?   [\w-]+: (.*) -> (.*)   (.*):(\d+)$", said, re.MULTILINE)
-    assert len(edits) == 2 and "exit 1" in said, said
-    shell("; ".join(f"sed -i '{line}s/{old}/{new}/' {file}" for old, new, file, line in edits))
+    padding, size = (re.search(rf"{name} (\d+) -> (\d+)", said) for name in ("padding-top", "font-size"))
+    assert padding and size and "exit 1" in said, said
+    shell(f"sed -i 's/{padding[1]}px 32px/{padding[2]}px 32px/; s/size: {size[1]}px/size: {size[2]}px/' {SITE}")
     assert "exit 0" in shell(match)
 
     assert "exit 0" in shell(screenshot.replace("1280,900", ",".join(map(str, Image.open(shop / "design.png").size))))
