@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 _PACKAGE = Path(__file__).parent
 # A wheel holds anchors/ and vision/ inside the package; a checkout holds them beside it.
