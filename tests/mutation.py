@@ -4,6 +4,8 @@
 
 mutmut does that for Python, and Stryker for JavaScript. Faulty code may delete or signal the wrong thing, so it runs
 on a copy, in a sandbox with a read-only disk, no network and no other process. That needs Linux.
+
+mutmut forks after it has imported the tests. A test that compares a pid from import time would fail for every fault.
 """
 
 import json

@@ -4,9 +4,12 @@ import assert from 'node:assert/strict'
 import { join } from 'node:path'
 import { test } from 'node:test'
 import { apply } from '../../../vision/lib/index.js'
+import { enablePaste } from '../../../vision/lib/paste/paste.js'
+import { PROBE, probe } from '../../../vision/lib/paste/probe.js'
 import { ANSWER, Mounted, picture, put, said } from './mounted.js'
 
 const HOOK = Symbol.for('dsh-patcher') // what DSH's patched files ask
+const ADMISSION_PATCHED = Symbol.for('dsh-patcher.admission')
 const png = (colour) => picture(colour).png().toBuffer()
 
 for (const [state, change] of [
@@ -109,4 +112,38 @@ test('a chat model that DSH cannot describe gets text too', async (t) => {
   const dsh = new Mounted(t, { chat: 'chat/unlisted' })
   await dsh.paste(png())
   assert.deepEqual((await dsh.turn()).images, [])
+})
+
+test('"latest" is the image that was pasted last, also if it was pasted before and has since been compacted', async (t) => {
+  const dsh = new Mounted(t)
+  const first = await dsh.paste(png('red'))
+  for (const colour of ['blue', 'red']) await dsh.paste(png(colour))
+  const log = dsh.session.events.splice(0)
+  dsh.session.snapshotEvents = () => log // as from DSH 0.1.2
+  await dsh.call({ image_path: 'latest' })
+  assert.deepEqual(dsh.requests[0].images, [dsh.ctx.attachments.stored.get(first.attachmentId)])
+})
+
+test('the probe says what a model really gets when another plugin swaps images first, and leaves no model', async (t) => {
+  const { ctx } = new Mounted(t, { beforeLoad: (ctx) => (ctx.inject = () => {}) })
+  const stream = ctx.llm.stream.bind(ctx.llm)
+  for (const [text, modelGets] of [
+    ['[image omitted; attachment sha256:00000000]', 'placeholder'],
+    ['[image omitted]', 'nothing'],
+  ]) {
+    ctx.llm.stream = (request) => stream({ ...request, messages: [said(text)] })
+    assert.equal((await probe(ctx)).modelGets, modelGets)
+  }
+  assert.equal(ctx.llm.adapters.has(PROBE), false)
+})
+
+test('a patched gate is reported as open only while paste is on', async (t) => {
+  const dsh = new Mounted(t, { beforeLoad: (ctx) => (ctx.inject = () => {}) })
+  globalThis[ADMISSION_PATCHED] = true
+  t.after(() => delete globalThis[ADMISSION_PATCHED])
+  const checkPaste = enablePaste(dsh.ctx)
+  for (const paste of [true, false]) {
+    dsh.choose({ paste })
+    assert.equal((await checkPaste(true)).admitted, paste)
+  }
 })

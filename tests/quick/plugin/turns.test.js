@@ -22,3 +22,9 @@ test("rows that run are told from those that wait or failed, and a row's error s
   assert.deepEqual(failed, { throws: 'No [hidden]', gone: 'cannot be imported' })
   assert.deepEqual(missing, ['agents', 'agentLoop', 'systemPrompt'])
 })
+
+test('the plugin hears when a turn begins, so that its report stays current', (t) => {
+  const heard = []
+  new Mounted(t, { beforeLoad: (ctx) => (ctx.on = (event) => heard.push(event)) })
+  assert.ok(heard.includes('agent/status'))
+})
