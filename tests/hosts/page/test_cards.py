@@ -127,11 +127,16 @@ def test_each_structured_answer_stands_under_its_question_beside_the_files_as_th
     expect(enlarge).to_be_focused()
 
 
+def boxes(elements):
+    """Read in one step, since the page scrolls and moves while its pictures load."""
+    return elements.evaluate_all("(all) => all.map((each) => each.getBoundingClientRect().toJSON())")
+
+
 def marked(card):
     """Where each map of a card has its mark: the centre, as a share of the map's width and height."""
     places = []
     for each in card.locator(".dpv-map").all():
-        whole, mark = each.bounding_box(), each.locator("rect").bounding_box()
+        whole, mark = boxes(each.or_(each.locator("rect")))
         axes = (("x", "width"), ("y", "height"))
         places.append(tuple((mark[at] + mark[size] / 2 - whole[at]) / whole[size] for at, size in axes))
     return places
@@ -194,11 +199,12 @@ def test_a_long_paste_is_measured_and_zoomed_in_the_pixels_that_it_was_pasted_at
 
     # The close-ups are cut at one place, so the line that moved lies lower in B, where its old place is outlined too.
     before, after = pictures_in(shift, 2)
+    assert [tuple(loaded_size(image)) for image in thumbnails(shift).all()] == [before.size, after.size]
     move = 24 * before.width // int(shift.locator(".dpv-marks").first.get_attribute("viewBox").split()[2])
     line = before.crop((0, move, before.width, 2 * move))
     assert before.size == after.size and line.convert("L").getextrema()[0] < 128
     assert after.crop((0, 2 * move, after.width, 3 * move)).tobytes() == line.tobytes()
-    in_a, in_b, was = (mark.bounding_box()["y"] for mark in shift.locator(".dpv-marks rect").all())
+    in_a, in_b, was = (box["y"] for box in boxes(shift.locator(".dpv-marks rect")))
     assert was == pytest.approx(in_a, abs=1) and in_b - was > 10
 
     width, height = map(int, re.search(r"\((\d+)x(\d+)\)\. You cannot", dsh.text.requests[-1].text).groups())
