@@ -37,6 +37,7 @@ class Tab:
             self.errors.append(f"{message.text} {message.location['url']}")
 
     def new_conversation(self):
+        expect(self.input).to_be_editable()  # until DSH has opened a workspace, it takes no paste
         self.input.click()
         if self.page.get_by_role("tab").count():  # an empty conversation has none
             self.page.get_by_role("button", name="New session", exact=True).last.click()
