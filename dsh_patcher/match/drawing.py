@@ -30,7 +30,7 @@ _WINDOW = 1280, 800  # if the design does not show it
 _ONE_SCREEN = 1200  # px; a design no higher than this probably shows the whole window
 _USUAL_LINE = 20  # px, the height of OCR's box around body text
 _REGION = re.compile(r"\[?\s*(\d+)\s*,\s*(\d+)\s*,\s*(\d+)\s*,\s*(\d+)\s*\]?")
-_SYSTEM_FONT = re.compile(r'"?(-apple-system|BlinkMacSystemFont|Segoe UI|SFMono-Regular|ui-[a-z-]+)"?')
+_SYSTEM_FONT = re.compile(r'"?(-apple-system|BlinkMacSystemFont|Segoe UI|SFMono-Regular|ui-[a-z-]+|Times.*|Arial)"?')
 _UNHINTED = "* { text-rendering: geometricPrecision !important }"
 
 
@@ -223,7 +223,7 @@ class Specimens:
         return Specimen(ink, drawn["advance"], tuple(drawn["origin"])) if ink else None
 
     def has_failed(self, family: str) -> bool:
-        """Whether the first choice is absent. That is usual only in a list of each system's own font."""
+        """Whether the first choice is absent. That is usual only for the browser's and the systems' own fonts."""
         first = family.split(",")[0]
         return not self._tab.call("hasFamily", first) and not _SYSTEM_FONT.fullmatch(first)
 

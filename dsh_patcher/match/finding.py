@@ -169,6 +169,14 @@ class Finder:
         compare_colour(difference, f"{name}-color", self.page, rect, self.design, found)
         self.things.append(Thing("picture", difference, rect, found))
 
+    def _resized(self, ours: Rect) -> Rect | None:
+        """Close by first, since the next row may have the same icon."""
+        for reach in (_REACH / 8, _REACH):
+            window = in_design(ours, self.things).grown(reach + max(ours.width, ours.height) / 2)
+            if (found := images.find_resized(self.page, ours, self.design, window)) and not self._is_taken(found):
+                return found
+        return None
+
     def _find_picture(self, element: Element) -> None:
         frame = element.rect.cut_to(self.page.rect)
         ours, is_photo = images.drawn_part(self.page, frame)
@@ -176,11 +184,9 @@ class Finder:
             return  # it shows nothing, or is a backdrop
         difference = Difference(element, frame, frame)
         if not (found := self._same(ours, _REACH)):
-            window = in_design(ours, self.things).grown(_REACH + max(ours.width, ours.height) / 2)
-            resized = None if element.is_broken else images.find_resized(self.page, ours, self.design, window)
+            resized = None if element.is_broken else self._resized(ours)
             if resized and is_photo:
                 resized = images.to_own_edges(self.design, resized, self._shapes)
-            resized = resized if resized and not self._is_taken(resized) else None
             if not (found := resized or self._nearest_shape(ours)):
                 return self._note_missing(element, frame, {})
             compare_content(difference, self.page, ours, self.design, found, is_same=bool(resized))

@@ -66,6 +66,7 @@ class Piece:
     edges: list[float]  # where each character starts, and the last ends
     top: float
     bottom: float
+    order: float = 0  # in the document, among the elements' indexes
 
     @property
     def rect(self) -> Rect:
@@ -93,7 +94,7 @@ def parse_layout(data: dict[str, Any], origin: tuple[float, float] = (0, 0)) -> 
         elements.append(Element(index, **each | parsed))
     pieces = []
     for each in data["pieces"]:
-        edges = [edge - x for edge in each["edges"]]
-        element, block = elements[each["element"]], elements[each["block"]]
-        pieces.append(Piece(element, block, each["text"], edges, each["top"] - y, each["bottom"] - y))
+        owners = {name: elements[each[name]] for name in ("element", "block")}
+        place = {"edges": [edge - x for edge in each["edges"]], "top": each["top"] - y, "bottom": each["bottom"] - y}
+        pieces.append(Piece(**each | owners | place))
     return Layout(elements, pieces, data["width"], data["height"])

@@ -143,6 +143,7 @@ def stray_pixels(
     moved = [thing.difference for thing in things if max(abs(thing.moved(side)) for side in SIDES) > 1]
     for each in listed + moved:
         mask[each.page_rect.grown(SHADOW_REACH).slices()] = mask[each.design_rect.grown(SHADOW_REACH).slices()] = 0
+    mask[:, :2] = mask[:, -2:] = mask[:2] = mask[-2:] = 0  # an export's edge can lie on half a pixel
     for rect in skipped + [ink.rect for ink in page.texts + design.texts]:
         mask[rect.grown(2).slices()] = 0
     differences = []

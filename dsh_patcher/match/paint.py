@@ -97,9 +97,10 @@ def _compare_borders(difference: Difference, element: Element, ours: Box, theirs
     changes: dict[str, dict[int, tuple[object, object]]] = {"width": {}, "color": {}}
     for side, our, their in zip(SIDES, ours.edges, theirs.edges, strict=True):
         written = element.borders[side]
-        allowed = tolerances.BORDER + our.width / 8
-        if min(abs(their.width - our.width), abs(their.width - written)) > allowed and their.step:
-            changes["width"][side] = px(written, 0.5), px(their.width - max(0, our.width - written) * bool(their.width))
+        # A hard shadow reads as more border, on both sides alike.
+        width = max(0, their.width - max(0, our.width - written))
+        if their.step and min(abs(width - written), abs(their.width - our.width)) > tolerances.BORDER + our.width / 8:
+            changes["width"][side] = px(written, 0.5), px(width)
         if their.border is not None:
             shown = blended(element.border_colours[side], ours.fill)
             gaps = [picture.stroke_gap(their.border, each) for each in (shown, our.border) if each is not None]

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 from rapidfuzz import fuzz
@@ -64,8 +64,7 @@ class PageText:
         for piece, group in groupby((self.places[at] for at in span), key=lambda place: place[0]):
             first, *others = (at for _, at in group)
             end = (others or [first])[-1] + 1
-            text, edges = piece.text[first:end], piece.edges[first : end + 1]
-            parts.append(Piece(piece.element, piece.block, text, edges, piece.top, piece.bottom))
+            parts.append(replace(piece, text=piece.text[first:end], edges=piece.edges[first : end + 1]))
         return parts
 
     def words(self, span: range) -> str:

@@ -143,7 +143,8 @@ def find_same(source: Array, rect: Rect, target: Array, expected: Rect, reach: f
     contrast = max(np.ptp(channel) for channel in cv2.split(template))
     tolerance = float(np.clip(contrast / 4, tolerances.FILL, 48))
     strays = min(rect.grown(1).area / 100, 4 + (rect.width + rect.height) / 10)  # far fewer pixels than make an edge
-    for distance in sorted({0 if rect.area > _LARGE else 2, min(2, round(reach)), round(reach)}):
+    # Nearer places come first, since the next row may hold a twin.
+    for distance in sorted({min(round(reach), each) for each in (0 if rect.area > _LARGE else 2, 2, 16, round(reach))}):
         found = window
         if distance:
             scores = cv2.matchTemplate(crop(target, window.grown(distance + 1)), template, cv2.TM_SQDIFF)

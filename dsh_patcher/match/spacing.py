@@ -20,7 +20,7 @@ def compare_spacing(things: list[Thing], root: Thing) -> None:
     """Adds to the things' differences."""
     boxes = sorted((thing for thing in things if thing.role == "box"), key=lambda box: box.page.area)
     children: _Children = defaultdict(list)
-    for thing in sorted(things, key=lambda thing: (thing.element.index, thing.page.top)):
+    for thing in sorted(things, key=lambda thing: (thing.order or thing.element.index, thing.page.top)):
         larger = boxes[boxes.index(thing) + 1 :] if thing.role == "box" else boxes
         parents = (box for box in larger if thing.page_ink.is_in(box.page) and thing.design_ink.is_in(box.design))
         children[next(parents, root)].append(thing)

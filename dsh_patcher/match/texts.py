@@ -223,7 +223,7 @@ def _compare_block(block: Element, run: list[Words]) -> Thing:
     if align not in (None, block.align, _alignment([rect for rect, _ in ours])):
         difference.note("text-align", block.align, align)
     page_ink = union([words.page_ink.rect for words in run] + [part.rect for words in run for part in words.parts[1:]])
-    return Thing("text", difference, page_ink, union(words.ink.rect for words in run))
+    return Thing("text", difference, page_ink, union(words.ink.rect for words in run), parts[0].order)
 
 
 def _pitch(rows: list[tuple[Rect, str]]) -> float:

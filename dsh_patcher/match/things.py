@@ -38,6 +38,7 @@ class Thing:
     difference: Difference  # its measures may stay empty
     page_ink: Rect  # what is drawn, which is less than a text's line boxes or an icon's frame
     design_ink: Rect
+    order: float | None = None  # in the document, for text, which may come after its element's children
 
     @property
     def page(self) -> Rect:
@@ -64,11 +65,16 @@ class Thing:
 
 def in_design(rect: Rect, things: list[Thing]) -> Rect:
     """Where a part of the page would be in the design."""
-    return carried(rect, [(thing.page_ink, thing.design_ink) for thing in things])
+    return carried(rect, [(thing.page_ink, thing.design_ink) for thing in _guides(things)])
 
 
 def in_page(rect: Rect, things: list[Thing]) -> Rect:
-    return carried(rect, [(thing.design_ink, thing.page_ink) for thing in things])
+    return carried(rect, [(thing.design_ink, thing.page_ink) for thing in _guides(things)])
+
+
+def _guides(things: list[Thing]) -> list[Thing]:
+    """Text is surest, since an icon or a line may have been taken for its twin."""
+    return [thing for thing in things if thing.role == "text"] or things
 
 
 def place_of(rect: Rect) -> Measures:

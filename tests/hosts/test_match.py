@@ -132,6 +132,19 @@ def test_each_line_names_its_element_and_gives_both_values(shop):
     ]
 
 
+def test_each_rows_icon_is_found_in_its_own_row_at_another_size(browser, tmp_path):
+    icon = (
+        '<svg viewBox="0 0 24 24" fill="none" stroke="#4f46e5"><circle cx="12" cy="8" r="4"/><path d="M4 21h16"/></svg>'
+    )
+    rows = "".join(f"<p>{icon}{name}</p>" for name in ("Ada Park", "Lin Wei", "Sam Cole"))
+    style = "p { display: flex; align-items: center; gap: 12px; height: 24px } svg { width: 24px; stroke-width: 2 }"
+    (tmp_path / HTML).write_text(f"<!doctype html><style>{style}</style>{rows}")
+    draw(browser, tmp_path, width=390)
+    replace(tmp_path, HTML, "width: 24px", "width: 18px")
+    (icons,) = match_json(tmp_path, HTML, "design.png")["differences"]
+    assert len(icons["alike"]) == 2 and icons["design"] == pytest.approx({"width": 24, "height": 24}, abs=1)
+
+
 def test_an_empty_page_gets_the_designs_words_boxes_and_colours(shop):
     (shop / "empty.html").touch()
     result = match_json(shop, "empty.html", "design.png", "--out", "qa")

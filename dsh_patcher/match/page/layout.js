@@ -17,7 +17,7 @@ export const elementAt = (index) => listed[index]
 export function readLayout(lowest) {
   /** @type {object[]} */
   const elements = []
-  /** @type {(ReturnType<typeof lineOfField> & {element: number, block: number})[]} */
+  /** @type {(ReturnType<typeof lineOfField> & {element: number, block: number, order: number})[]} */
   const pieces = []
   listed = []
 
@@ -54,12 +54,13 @@ export function readLayout(lowest) {
         const isSpaced = line.edges[0] - Math.max(...last.edges) > 1
         last.text += (isSpaced ? ' ' : '') + line.text
         last.edges.push(...line.edges.slice(isSpaced ? 0 : 1))
-      } else pieces.push({ element: index, block, ...line })
+      } else pieces.push({ element: index, block, order: listed.length - 0.5, ...line })
     }
     if (field) return field.text && add(lineOfField(element, field.text, type.font))
     const assigned = element instanceof HTMLSlotElement ? element.assignedNodes() : []
+    const isFolded = element instanceof HTMLDetailsElement && !element.open
     for (const child of assigned.length ? assigned : (element.shadowRoot ?? element).childNodes) {
-      if (child instanceof Text) linesOfNode(child, style).forEach(add)
+      if (child instanceof Text && !isFolded) linesOfNode(child, style).forEach(add)
       if (child instanceof Element) visit(child, { parent: index, block, opacity, clip })
     }
   }
