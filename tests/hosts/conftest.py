@@ -12,6 +12,14 @@ from tests.hosts.looks import afresh
 from tests.machine import Machine
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "one_host: it shows nothing that differs between releases of DSH")
+
+
+def pytest_collection_modifyitems(items):
+    items[:] = [item for item in items if not (item.get_closest_marker("one_host") and releases.OLDEST in item.name)]
+
+
 @pytest.fixture(scope="session")
 def scratch():
     """On the cache's disk, for hard links, and outside the temp folder, which DSH's sandbox leaves writable."""

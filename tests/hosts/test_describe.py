@@ -61,6 +61,7 @@ def test_many_images_are_described_a_few_at_a_time_and_once(dsh):
 
 
 @pytest.mark.parametrize("status", [401, 503])
+@pytest.mark.one_host
 def test_a_route_that_is_down_is_spared_and_all_is_described_once_it_is_mended(dsh, status):
     dsh.vision.script = lambda _: refusal(status, "Not now")
     chat = dsh.chat()
@@ -71,6 +72,7 @@ def test_a_route_that_is_down_is_spared_and_all_is_described_once_it_is_mended(d
     assert stand_ins(chat)[0].count(VISION_ANSWER) == 12
 
 
+@pytest.mark.one_host
 def test_a_rejected_image_holds_up_no_other_and_is_soon_left_alone(dsh):
     dsh.vision.script = lambda _: refusal(400, "Unsafe")
     chat, (png,) = dsh.chat(), new_pictures()
@@ -81,12 +83,14 @@ def test_a_rejected_image_holds_up_no_other_and_is_soon_left_alone(dsh):
     assert VISION_ANSWER in stand_ins(chat, png)[-1]  # pasting again tries again
 
 
+@pytest.mark.one_host
 def test_a_description_of_a_smaller_copy_says_so(dsh):
     dsh.vision.script = in_order(refusal(413, "Too large"))
     (text,) = stand_ins(dsh.chat(), picture(size=(1900, 1200)))
     assert VISION_ANSWER in text and "describes a smaller copy" in text and len(dsh.vision.requests) == 2
 
 
+@pytest.mark.one_host
 def test_an_image_that_is_refused_as_if_the_route_were_down_holds_up_no_later_one(dsh):
     def refuses_the_first(request):
         return refusal(403, "Not this") if request.images == dsh.vision.requests[0].images else Reply(VISION_ANSWER)
@@ -120,6 +124,7 @@ def test_a_text_with_no_finish_reason_is_kept_and_marked_and_holds_no_reasoning(
     assert stand_ins(chat) == first and len(dsh.vision.requests) == 1
 
 
+@pytest.mark.one_host
 def test_with_no_route_nothing_is_sent_and_the_text_says_how_to_pick_one(dsh):
     chat = dsh.chat()
     with choosing(dsh, provider="", model=""):

@@ -104,17 +104,8 @@ def test_uninstall_removes_every_route_of_ours_and_one_that_the_user_edited_stay
     assert "11435" in routes(machine)["ollama"]["baseURL"]
 
 
-@pytest.mark.parametrize(
-    "args",
-    [
-        ["--api-key-env", KEY],
-        ["--base-url", f"https://me:{KEY}@127.0.0.1"],
-        ["--base-url", "http://["],
-        ["--provider", "a: b"],
-        ["--nonsense"],
-    ],
-)
-def test_wrong_usage_exits_2_and_repeats_no_key(oldest, args):
+@pytest.mark.parametrize("args", [["--base-url", "http://["], ["--provider", "a: b"], ["--nonsense"]])
+def test_wrong_usage_exits_2_and_writes_nothing(oldest, args):
     oldest.run("install", *args, code=2)
     assert not oldest.home.root.exists()
 

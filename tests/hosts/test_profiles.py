@@ -74,6 +74,7 @@ def test_doctor_tries_acp_itself_and_after_a_revert_acp_refuses_as_stock(newest)
     assert "has not unloaded" in newest.run("uninstall", "acp") and newest.home.choices.exists()
 
 
+@pytest.mark.one_host
 def test_profiles_share_the_patches_until_the_last_is_uninstalled(machine):
     before = machine.snapshot()
     machine.run("install")

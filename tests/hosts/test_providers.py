@@ -314,6 +314,7 @@ def test_a_model_that_must_reason_and_writes_little_just_works(dsh, chat):
     assert sent == [("none", 4000), ("low", 4000), ("low", 1024), ("low", 4000), ("low", 1024)]
 
 
+@pytest.mark.one_host
 def test_a_refused_output_limit_is_retried_once_at_1024_and_not_remembered(dsh, chat):
     too_large = refusal(400, "Error code: 400 - max_tokens is too large")
     dsh.vision.script = in_order(too_large, Reply(VISION_ANSWER), too_large, too_large)
@@ -321,6 +322,7 @@ def test_a_refused_output_limit_is_retried_once_at_1024_and_not_remembered(dsh, 
     assert [request.body["max_tokens"] for request in dsh.vision.requests] == [4000, 1024, 4000, 1024, 4000]
 
 
+@pytest.mark.one_host
 def test_reasoning_and_control_tokens_are_not_the_answer(dsh, chat):
     replies = [f"<think>Hm</think>\n<|begin_of_box|>{VISION_ANSWER}<|end_of_box|><|im_end|>", "<think>Hm</think>"]
     dsh.vision.script = in_order(*map(Reply, replies), Reply("<think>Hm", truncated=True))
@@ -352,6 +354,7 @@ def test_no_timer_but_our_limit_ends_a_silent_request(dsh, chat):
     assert look(chat, "slow/vl") == VISION_ANSWER and len(dsh.vision.requests) == 1
 
 
+@pytest.mark.one_host
 def test_a_timeout_that_no_timer_can_hold_stops_no_look(dsh, chat):
     for timeout in (-1, 3_000_000):
         with choosing(dsh, timeout=timeout):

@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 import psutil
+import pytest
 
 from dsh_patcher.dsh.conversations import open_turns
 from dsh_patcher.dsh.processes import servers
@@ -127,8 +128,9 @@ def test_without_our_plugin_and_behind_a_login_a_turn_that_is_being_answered_is_
     assert "The whole answer." in chat.say()[-1].text
 
 
-def test_the_log_of_each_release_shows_whether_a_turn_is_running(each_release):
-    machine, seen = each_release, []
+@pytest.mark.parametrize("version", releases.VERSIONS[:-1])  # the test above shows it on the newest
+def test_the_log_of_each_release_shows_whether_a_turn_is_running(machine_with, version):
+    machine, seen = machine_with(version), []
     machine.boot()
     chat, since = machine.chat(DEEPSEEK_ROUTE), only_dsh(machine).started
     logs = machine.home.root / "sessions"

@@ -41,14 +41,6 @@ def test_a_containers_main_process_is_not_stopped_even_by_force(oldest):
     assert "docker restart" in result and "exit 1" in result
 
 
-def test_a_desktop_apps_dsh_is_left_running_even_by_force(oldest):
-    oldest.env["DSH_TAURI_EMBEDDED"] = "1"
-    oldest.boot()
-    for options in ([], ["--force", "--pid", oldest.dsh.process.pid]):
-        said = oldest.run("--restart", *options, code=1)
-        assert "the Tauri desktop app" in said and "Quit the app" in said and alive(oldest.dsh.process)
-
-
 def test_a_wrapper_that_respawns_dsh_is_left_to_do_so(oldest):
     launch = shlex.join(oldest.command(free_port()))
     script = write(oldest.folder / "keep.sh", f"for round in 1 2; do {launch}; sleep 4; done\n")

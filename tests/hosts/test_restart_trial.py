@@ -163,13 +163,6 @@ def test_a_rows_own_error_refuses_the_restart_and_is_named_first(machine):
     assert last_restart(machine.home) is None and chats(machine)
 
 
-def test_a_row_that_takes_the_id_of_one_of_dshs_is_the_one_that_is_named(newest):
-    newest.boot()
-    add_plugin(newest, NOTHING, "file-upload")
-    set_rows(newest)
-    assert refusal(newest)["trial start"].startswith("in doubt: the row file-upload (file:")
-
-
 def test_a_plugin_that_supplies_a_service_to_dshs_own_rows_is_no_obstacle_nor_is_port_0_in_the_config(oldest):
     add_plugin(oldest, "export function apply(ctx) { ctx.provide('mine', {}) }")
     oldest.rows += [{"id": "attachment-local", "inject": ["mine"]}]
@@ -190,7 +183,7 @@ def test_a_row_that_fails_in_the_running_dsh_refuses_the_restart_until_its_file_
     assert "healthy" in newest.run("--restart")
 
 
-def test_a_value_that_the_trial_would_replace_is_tried_as_it_is(newest):
+def test_a_value_or_a_row_that_replaces_one_of_dshs_is_tried_as_it_is_and_named(newest):
     newest.boot()
     set_rows(newest, {"id": "webserver", "config": {"host": "localhost", "port": 80800}})
     assert "the row webserver does not start" in refusal(newest)["trial start"]
@@ -198,6 +191,10 @@ def test_a_value_that_the_trial_would_replace_is_tried_as_it_is(newest):
     set_rows(newest, {"id": "session-persistence-jsonl", "config": {"root": str(below_a_file)}})
     said = refusal(newest)["trial start"]
     assert str(below_a_file) in said and "office-to-pdf" not in said
+
+    add_plugin(newest, NOTHING, "file-upload")
+    set_rows(newest)
+    assert refusal(newest)["trial start"].startswith("in doubt: the row file-upload (file:")
 
 
 def test_each_fault_outside_the_users_plugins_is_found_and_no_key_is_quoted(oldest):

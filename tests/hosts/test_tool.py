@@ -99,12 +99,14 @@ def test_a_failed_or_stopped_call_stores_what_was_asked_of_which_image_and_model
     assert stored(dsh)["failure"]["values"]["label"] == "absent.png"
 
 
+@pytest.mark.one_host
 def test_one_digit_is_a_file_and_never_an_id(dsh, chat):
     assert "Cannot read" in chat.call(image_path=chat.red[7:9])
     write(dsh.workspace / chat.red[7], picture(size=(50, 60)))
     assert seen(chat, chat.red[7]) == [(50, 60)]
 
 
+@pytest.mark.one_host
 def test_an_address_with_no_scheme_is_fetched_unless_a_file_has_that_name(dsh, chat):
     handler = partial(SimpleHTTPRequestHandler, directory=write(dsh.folder / "site/shot.png", BLUE).parent)
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as site:
@@ -157,6 +159,7 @@ def test_what_cannot_be_looked_at_is_explained_and_sent_nowhere(dsh, chat):
     assert dsh.vision.requests == []
 
 
+@pytest.mark.one_host
 def test_the_request_labels_its_images_in_order_and_offers_no_tools(dsh, chat):
     assert seen(chat, chat.blue, compare_with=["shots/红 a.txt"], question=["Colour?", "Letter?"]) == [
         (200, 300),
@@ -181,6 +184,7 @@ def test_a_follow_up_carries_earlier_answers_about_those_images_only(dsh, chat):
     assert "About red?" not in dsh.vision.requests[-1].text
 
 
+@pytest.mark.one_host
 def test_a_structured_reply_is_laid_out_despite_slips_and_any_other_is_passed_on(dsh, chat):
     reading = {"summary": "A card", "answers": ["blue", "B"], "text": "B", "uncertainties": ["the shade"]}
     slipped = json.dumps(reading | {"text": ["B"], "uncertainties": "the shade"}).replace("}", ",}")

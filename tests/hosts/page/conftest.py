@@ -1,15 +1,6 @@
 import pytest
 
-from tests import releases
 from tests.machine import write
-
-
-def pytest_configure(config):
-    config.addinivalue_line("markers", "one_host: it shows nothing that differs between releases of DSH")
-
-
-def pytest_collection_modifyitems(items):
-    items[:] = [item for item in items if not (item.get_closest_marker("one_host") and releases.OLDEST in item.name)]
 
 
 @pytest.fixture
