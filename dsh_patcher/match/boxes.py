@@ -57,9 +57,9 @@ class Surface:
         self.pixels = picture.at_1x.copy()
         for ink in texts:
             rect = ink.rect.grown(0.5)
-            self.pixels[rect._replace(bottom=rect.bottom + ink.is_underlined * rect.height / 3).slices()] = (
-                ink.background
-            )
+            if ink.is_underlined:
+                rect = rect._replace(bottom=rect.bottom + rect.height / 3)
+            self.pixels[rect.slices()] = ink.background
         self.picture, self.texts, self.rect = picture, texts, picture.rect
         self.hue = _JPEG_HUE if picture.jpeg else 1
         self.faintest_border = 9 if picture.jpeg else 5  # levels
@@ -91,9 +91,7 @@ def read_box(surface: Surface, inner: Rect, holes: Sequence[Rect], backdrop: Arr
     is_bare = np.ones(x.shape, bool)
     for left, top, right, bottom in (hole.grown(1) for hole in holes):
         is_bare &= (x < left) | (x > right) | (y < top) | (y > bottom)
-    rows, columns = (
-        np.clip(each, 0, length - 1).astype(int) for each, length in zip((y, x), surface.pixels.shape, strict=False)
-    )
+    rows, columns = y.clip(0, surface.rect.bottom - 1).astype(int), x.clip(0, surface.rect.right - 1).astype(int)
     inside = surface.pixels[rows, columns][is_bare | (is_bare.sum() < 48)].astype(np.float32)
     fill = main_colour(inside)
     is_flat = bool((levels(inside - fill, surface.hue) <= tolerances.FILL).mean() > _FLAT_SHARE)
@@ -112,16 +110,11 @@ def _read_edge(surface: Surface, inner: Rect, side: int, backdrop: Array) -> Edg
     def place(pixel: float) -> float:
         return round(inner[side]) + OUTWARD[side] * (pixel - slack)
 
-    first = (
-        int(np.argmax(steps >= steepest / (3 if surface.picture.jpeg else 8))) + 1
-    )  # the first pixel that is not the fill
+    least = steepest / (3 if surface.picture.jpeg else 8)
+    first = int(np.argmax(steps >= least)) + 1  # the first pixel that is not the fill
     fill, blend, beyond = colours[first - 1 : first + 2]
     start: float = first
-    if (
-        steps[first] > steps[first - 1] / 8
-        and (blend - fill) @ (beyond - blend) > 0
-        and _is_between(blend, fill, beyond, surface.hue)
-    ):
+    if steps[first] > steps[first - 1] / 8 and _is_between(blend, fill, beyond, surface.hue):
         start, first = first + steps[first] / (steps[first - 1] + steps[first]), first + 1  # the edge is in this pixel
     ends = np.flatnonzero(steps[first : first + _THICKEST_BORDER] >= max(surface.faintest_border, steepest / 6))
     if len(ends):
@@ -136,7 +129,7 @@ def _read_edge(surface: Surface, inner: Rect, side: int, backdrop: Array) -> Edg
 
 def _is_between(blend: Array, first: Array, second: Array, hue: float) -> bool:
     detour = levels(blend - first, hue) + levels(second - blend, hue)
-    return bool(detour < 1.15 * levels(second - first, hue))
+    return bool((blend - first) @ (second - blend) > 0 and detour < 1.15 * levels(second - first, hue))
 
 
 def read_radii(pixels: Array, rect: Rect, colour: Array | None = None) -> list[float]:

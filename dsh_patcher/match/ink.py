@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from dsh_patcher.match.geometry import LEFT, RIGHT, Rect, sized
-from dsh_patcher.match.pictures import LUMA, Array, Picture, crop
+from dsh_patcher.match.pictures import LUMA, Array, Picture, crop, largest_channel, main_colour
 
 _FAINTEST = 8  # levels between text and its background
 _SOLID, _NOISE = 0.3, 0.06  # shares of the strongest ink
@@ -93,7 +93,9 @@ def _background(pixels: Array) -> Array:
     inked = np.flatnonzero(contrast >= contrast.max() / 2)
     start, end = max(0, inked[0] - len(inked) // 4 - 1), inked[-1] + len(inked) // 4 + 2
     beside = np.concatenate([middles[start : inked[0]], middles[inked[-1] + 1 : end], middles[inked[[0, -1]]]])
-    return np.asarray(np.median(beside, axis=0))
+    colour = np.median(beside, axis=0)
+    is_common = (largest_channel(np.abs(pixels - colour)) < 2 * _FAINTEST).mean() > 0.15
+    return np.asarray(colour) if is_common else main_colour(pixels)  # lines that are set solid leave no free row
 
 
 def _strength(difference: Array, margin: int) -> Array:
@@ -116,13 +118,21 @@ def _letters(solid: Array) -> tuple[Array, bool]:
     is_letter = ~(is_cut & is_aside | is_beside | (height == rows))
     is_letter[0] = False
     letters = is_letter[labels].astype(np.uint8)
+    underline = _underline_row(letters)
+    if underline:
+        letters[underline - 1 :] = 0
+    return letters, bool(underline)
+
+
+def _underline_row(letters: Array) -> int | None:
+    """A long stroke low down, with little above it. The feet of Chinese characters can join into one too."""
     _, top, width, height = cv2.boundingRect(letters)
-    strokes = cv2.morphologyEx(letters, cv2.MORPH_OPEN, np.ones((1, 1 + 3 * height // 2)))  # longer than any letter's
-    lined = np.flatnonzero(strokes.any(axis=1) & (letters.sum(axis=1) > 0.8 * width))
-    is_underlined = width > 2 * height and 0 < len(lined) < height / 4 and lined[0] > top + 0.7 * height
-    if is_underlined:
-        letters[lined[0] - 1 :] = 0
-    return letters, bool(is_underlined)
+    shares = letters.sum(axis=1) / max(1, width)
+    strokes = cv2.morphologyEx(letters, cv2.MORPH_OPEN, np.ones((1, 1 + 3 * height // 2)))
+    rows = np.flatnonzero(strokes.any(axis=1) & (shares > 0.8))
+    if 0 < len(rows) < height / 4 and rows[0] > top + 0.7 * height and shares[rows[0] - 2 : rows[0]].min() < 0.15:
+        return int(rows[0])
+    return None
 
 
 def _moments(profile: Array) -> tuple[float, float]:

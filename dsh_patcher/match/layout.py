@@ -73,8 +73,8 @@ class Piece:
         return Rect(min(self.edges), self.top, max(self.edges), self.bottom)
 
     @property
-    def baseline(self) -> float:
-        return self.top + self.element.ascent
+    def baseline(self) -> Rect:
+        return self.rect._replace(top=self.top + self.element.ascent, bottom=self.top + self.element.ascent)
 
 
 @dataclass

@@ -10,7 +10,7 @@ from dsh_patcher.match import tolerances
 from dsh_patcher.match.geometry import SIDES, Rect, sized, union
 from dsh_patcher.match.layout import Element
 from dsh_patcher.match.paint import describe_box, describe_fill, note_pictures
-from dsh_patcher.match.pictures import LUMA, as_hex, crop, find_same, levels, spread, unlike
+from dsh_patcher.match.pictures import LUMA, Array, as_hex, crop, find_same, levels, spread, unlike
 from dsh_patcher.match.shadows import SHADOW_REACH
 from dsh_patcher.match.shapes import ICON, Scene
 from dsh_patcher.match.things import Difference, Measures, Thing, agree, in_design, in_page, place_of
@@ -18,6 +18,7 @@ from dsh_patcher.match.things import Difference, Measures, Thing, agree, in_desi
 _REACH = 24  # px, within which a shape of about the same size is the same shape
 _CARRIED = 8  # px; how well a shape's place is known, if its neighbours moved
 _FAINT_LEVELS, _MOST_SPECKS = 40, 12  # more shapes than this, so faint, are a pattern
+_PIXEL_BLUR, _WORD_BLUR = 3, 9  # px; two renderers place letters differently, but agree on a word's colour
 _JOINED = 8  # px around stray pixels, within which they are one region
 
 
@@ -133,23 +134,30 @@ def stray_pixels(
     elements: list[Element],
 ) -> list[Difference]:
     """Where the pictures still differ, though nothing there was listed or has moved."""
-    shared = page.rect.cut_to(design.rect).slices()
-    ours, theirs = (cv2.blur(scene.picture.at_1x[shared], (3, 3)) for scene in (page, design))
-    contrast = np.maximum(spread(ours, 5), spread(theirs, 5))
-    tolerance = tolerances.STRAY + np.float32(tolerances.STRAY_SHARE) * contrast
-    for picture in (thing for thing in things if thing.role == "picture" and thing.page.area > ICON**2):
-        tolerance[picture.page.slices()] *= 2  # each renderer resamples in its own way
-    mask = unlike(ours, theirs, tolerance).astype(np.uint8)
+    mask = _unlike(page, design, things, _PIXEL_BLUR)
+    in_words = _unlike(page, design, things, _WORD_BLUR)
+    for ink in design.texts:
+        mask[ink.rect.grown(3).slices()] = in_words[ink.rect.grown(3).slices()]
     moved = [thing.difference for thing in things if max(abs(thing.moved(side)) for side in SIDES) > 1]
     for each in listed + moved:
         mask[each.page_rect.grown(SHADOW_REACH).slices()] = mask[each.design_rect.grown(SHADOW_REACH).slices()] = 0
     mask[:, :2] = mask[:, -2:] = mask[:2] = mask[-2:] = 0  # an export's edge can lie on half a pixel
-    for rect in skipped + [ink.rect for ink in page.texts + design.texts]:
+    for rect in skipped:
         mask[rect.grown(2).slices()] = 0
     differences = []
     regions = cv2.connectedComponentsWithStats(cv2.dilate(mask, np.ones((2 * _JOINED + 1,) * 2)))[2][1:]
     for rect in (sized(*bounds[:4]) for bounds in regions.tolist()):
         if mask[rect.slices()].sum() >= tolerances.STRAY_PIXELS:
             differences.append(Difference(_holder(rect.grown(-_JOINED), elements), rect, rect, kind="changed"))
-            note_pictures(differences[-1], crop(ours, rect), crop(theirs, rect))
+            note_pictures(differences[-1], crop(page.picture.at_1x, rect), crop(design.picture.at_1x, rect))
     return differences
+
+
+def _unlike(page: Scene, design: Scene, things: list[Thing], blur: int) -> Array:
+    shared = page.rect.cut_to(design.rect).slices()
+    ours, theirs = (cv2.blur(scene.picture.at_1x[shared], (blur, blur)) for scene in (page, design))
+    contrast = np.maximum(spread(ours, blur + 2), spread(theirs, blur + 2))
+    tolerance = tolerances.STRAY + np.float32(tolerances.STRAY_SHARE) * contrast
+    for picture in (thing for thing in things if thing.role == "picture" and thing.page.area > ICON**2):
+        tolerance[picture.page.slices()] *= 2  # each renderer resamples in its own way
+    return unlike(ours, theirs, tolerance).astype(np.uint8)

@@ -104,7 +104,8 @@ def _compare_gaps(parent: Thing, siblings: list[Thing], axis: int) -> None:
         else:
             other, side = (before, axis + 2) if before else (parent, axis)
             gaps = thing.page[axis] - other.page[side], thing.design[axis] - other.design[side]
-            thing.difference.note(_GAP_NAMES[axis], *map(px, gaps))
+            if not _same(*gaps):
+                thing.difference.note(_GAP_NAMES[axis], *map(px, gaps))
 
 
 def _neighbour_before(thing: Thing, earlier: list[Thing], axis: int) -> Thing | None:

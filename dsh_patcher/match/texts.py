@@ -93,20 +93,13 @@ def compare_texts(pairs: list[Pair], text: PageText, page: Picture, design: Pict
 
 def ink_of(line: Line, piece: Piece, page: Picture, design: Picture) -> Ink | None:
     """If the design has the page's words as they are, it is read in the same box, so that any error cancels."""
-    rect = piece.rect
-    expected = rect.moved(*np.subtract(line.rect.centre, rect.centre).tolist())
-    if abs(rect.width - line.rect.width) < 2 * rect.height:
-        scaled = Rect(*map(round, rect.times(design.scale)))
-        core = scaled._replace(top=scaled.top + scaled.height // 6, bottom=scaled.bottom - scaled.height // 6)
-        found = find_same(
-            page.pixels,
-            core,
-            design.pixels,
-            core.moved(*np.subtract(expected.times(design.scale)[:2], scaled[:2])),
-            scaled.height,
-        )
-        if found and len(plain(line.text)) - len(plain(piece.text)) < 2:
-            return read_ink(design, scaled.moved(found.left - core.left, found.top - core.top).times(1 / design.scale))
+    rect = Rect(*map(round, piece.rect.times(design.scale)))  # in the pictures' own pixels
+    read = line.rect.times(design.scale)
+    if abs(rect.width - read.width) < 2 * rect.height and len(plain(line.text)) - len(plain(piece.text)) < 2:
+        core = rect._replace(top=rect.top + rect.height // 6, bottom=rect.bottom - rect.height // 6)
+        expected = core.moved(*np.subtract(read.centre, rect.centre))
+        if found := find_same(page.pixels, core, design.pixels, expected, rect.height):
+            return read_ink(design, rect.moved(found.left - core.left, found.top - core.top).times(1 / design.scale))
     return read_ink(design, between_letters(design, line.rect))
 
 
@@ -148,14 +141,13 @@ def _place(words: Words, fit: Fit | None, typesetter: Typesetter) -> None:
         words.baseline = Rect(x, y, x + specimen.advance, y)
     else:
         move = np.subtract(words.ink.centre, words.page_ink.centre).tolist()
-        words.baseline = part.rect._replace(top=part.baseline, bottom=part.baseline).moved(*move)
+        words.baseline = part.baseline.moved(*move)
 
 
 def _note_style(style: Difference, element: Element, fit: Fit, words: Words, design: Picture, is_other: bool) -> None:
     ours, theirs = element.font, fit.font
-    if abs(theirs.size - ours.size) > (
-        ours.size * tolerances.OTHER_TYPEFACE_SIZE if is_other else tolerances.FONT_SIZE
-    ):
+    allowed = ours.size * tolerances.OTHER_TYPEFACE_SIZE if is_other else tolerances.FONT_SIZE
+    if abs(theirs.size - ours.size) > allowed:
         style.note("font-size", px(ours.size, 0.1), px(theirs.size, 0.1))
     if abs(theirs.weight - ours.weight) > is_other * tolerances.OTHER_TYPEFACE_WEIGHT:
         style.note("font-weight", ours.weight, theirs.weight)
@@ -170,10 +162,9 @@ def _note_style(style: Difference, element: Element, fit: Fit, words: Words, des
     gap = min(design.stroke_gap(colour, each) for colour in colours for each in (words.page_colour, as_measured))
     if element.colour[3] and gap > tolerances.TEXT_COLOUR:
         style.note("color", as_hex(words.page_colour), as_hex(colours[len(colours) // 2]))
-    if words.ink.is_underlined != words.page_ink.is_underlined:
-        style.note(
-            "text-decoration", *("underline" if ink.is_underlined else "none" for ink in (words.page_ink, words.ink))
-        )
+    decorations = ["underline" if ink.is_underlined else "none" for ink in (words.page_ink, words.ink)]
+    if decorations[0] != decorations[1]:
+        style.note("text-decoration", *decorations)
     rough = {"font-size": is_other, "font-weight": is_other or not fit.has_weight, "color": is_other or design.jpeg}
     style.approximate = {name for name, is_rough in rough.items() if is_rough}
 
@@ -198,9 +189,7 @@ def _compare_block(block: Element, run: list[Words]) -> Thing:
     element = main.parts[0].element
     growth = main.size / element.font.size
     parts = [part for words in run for part in words.parts]
-    ours = _rows(
-        [(part.rect._replace(top=part.baseline, bottom=part.baseline), part.text) for part in parts], main.size / growth
-    )
+    ours = _rows([(part.baseline, part.text) for part in parts], element.font.size)
     theirs = _rows([(words.baseline, words.text) for words in run], main.size)
 
     our_height = element.line_height if len(ours) == 1 else _pitch(ours)

@@ -20,8 +20,9 @@ _AREA_POWER = 1.6  # and grow with the size by this power, since a thin stroke s
 _HEIGHT_ERROR, _WIDTH_ERROR, _AREA_ERROR = (0.012, 0.12), (0.003, 0.4), 0.04
 _HINTING = 0.4  # px, which hinting adds to the error of a height
 _BLUR = 0.5  # px of font size; an export may thicken small text by so much of its area
-# What a departure from the page's style, or from usual values, must gain in squared errors.
 _BRIGHTNESS_ERROR = 8  # levels
+_LACKING_WEIGHT = 180  # strokes that are this far from the nearest weight have one that the page did not load
+# What a departure from the page's style, or from usual values, must gain in squared errors.
 _COST = {"colour": 3, "size": 2, "odd size": 4, "weight": 2.5, "odd weight": 0.3, "no spacing": 2, "spacing": 5}
 
 
@@ -83,7 +84,7 @@ def fit_font(
     final = (typesetter.draw(text, best, phase) or second).ink
     surplus = math.log(ink.area / final.area) / _AREA_PER_WEIGHT
     estimate = min(900, max(100, best.weight + int(round(surplus, -2))))
-    has_weight = abs(surplus) < 180 or estimate == best.weight
+    has_weight = abs(surplus) < _LACKING_WEIGHT or estimate == best.weight
     best = best if has_weight else replace(best, weight=estimate)
     colour = _colour(ink, final)
     unblurred = ink.background + (colour - ink.background) * min(1.2, max(1, ink.area / final.area))
@@ -126,11 +127,11 @@ def _candidates(
     by_height = drawn.size * ink.height / specimen.height
     by_width = [(ink.width - gaps * spacing) / width_per_px for spacing in (drawn.spacing, 0)]
     sizes = {page.size, round(by_height), *(round(size, digits) for size in by_width for digits in (0, 1))}
+    in_pixels = _HEIGHT_ERROR[1] + (_HINTING if typesetter.is_hinted else 0)
+    height_error = _HEIGHT_ERROR[0] + in_pixels / (ink.height * typesetter.scale)
+    width_error = _WIDTH_ERROR[0] * ink.width + _WIDTH_ERROR[1] / typesetter.scale
     found = []
     for size in sorted(size for size in sizes if 0.7 < size / by_height < 1.4):
-        height_error = _HEIGHT_ERROR[0] + (_HEIGHT_ERROR[1] + _HINTING * typesetter.is_hinted) / (
-            ink.height * typesetter.scale
-        )
         cost = ((by_height / size - 1) / height_error) ** 2
         surplus = math.log(ink.area / specimen.area / (size / drawn.size) ** _AREA_POWER)
         cost += (surplus / (_AREA_ERROR + (surplus > 0) * _BLUR / size)) ** 2
@@ -140,7 +141,6 @@ def _candidates(
         spacings = [(_COST["spacing"], spare / (gaps or math.inf))]
         if not other_typeface:
             spacings += [(0, page.spacing), (0, _resized(page, size).spacing), (_COST["no spacing"], 0)]
-        width_error = _WIDTH_ERROR[0] * ink.width + _WIDTH_ERROR[1] / typesetter.scale
         for departure, spacing in spacings:
             misfit = 0 if other_typeface else ((spare - gaps * spacing) / width_error) ** 2
             found.append((cost + departure + misfit, replace(drawn, size=size, spacing=spacing)))

@@ -145,6 +145,20 @@ def test_each_rows_icon_is_found_in_its_own_row_at_another_size(browser, tmp_pat
     assert len(icons["alike"]) == 2 and icons["design"] == pytest.approx({"width": 24, "height": 24}, abs=1)
 
 
+def test_one_word_in_another_colour_does_not_pass_and_folded_text_does(browser, shop):
+    replace(shop, HTML, "</footer>", "<details><summary>Terms</summary>Nothing is sent.</details></footer>")
+    replace(
+        shop,
+        HTML,
+        "<p>Two small herbs in clay pots.",
+        '<p>Two small herbs in clay <span style="color: red">pots.</span>',
+    )
+    draw(browser, shop)
+    replace(shop, HTML, '<span style="color: red">pots.</span>', "pots.")
+    (word,) = match_json(shop, HTML, "design.png")["differences"]
+    assert word["selector"].startswith("section.card") and word["region"][2] < 80
+
+
 def test_an_empty_page_gets_the_designs_words_boxes_and_colours(shop):
     (shop / "empty.html").touch()
     result = match_json(shop, "empty.html", "design.png", "--out", "qa")
