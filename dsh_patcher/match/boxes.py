@@ -62,7 +62,7 @@ class Surface:
             self.pixels[rect.slices()] = ink.background
         self.picture, self.texts, self.rect = picture, texts, picture.rect
         self.hue = _JPEG_HUE if picture.jpeg else 1
-        self.faintest_border = 9 if picture.jpeg else 5  # levels
+        self.faintest_border = 9 if picture.jpeg else 8  # levels
         ringing = spread(picture.at_1x, 15) * np.float32(_RINGING / picture.scale * bool(picture.jpeg))
         self.noise = np.minimum(_MOST_RINGING, ringing).astype(np.uint8)
 
@@ -95,11 +95,13 @@ def read_box(surface: Surface, inner: Rect, holes: Sequence[Rect], backdrop: Arr
     inside = surface.pixels[rows, columns][is_bare | (is_bare.sum() < 48)].astype(np.float32)
     fill = main_colour(inside)
     is_flat = bool((levels(inside - fill, surface.hue) <= tolerances.FILL).mean() > _FLAT_SHARE)
-    edges = [_read_edge(surface, inner, side, backdrop) for side in SIDES]
+    beyond = inner.grown(_THICKEST_BORDER + 2)
+    corners = [crop(surface.pixels, Rect(x, y, x, y))[0, 0] for x in beyond[::2] for y in beyond[1::2]]
+    edges = [_read_edge(surface, inner, side, np.array([backdrop, *corners])) for side in SIDES]
     return Box(edges, fill if is_flat else np.median(inside, axis=0), is_flat)
 
 
-def _read_edge(surface: Surface, inner: Rect, side: int, backdrop: Array) -> Edge:
+def _read_edge(surface: Surface, inner: Rect, side: int, surroundings: Array) -> Edge:
     slack = max(1, min(_SLACK, int(inner[side % 2 + 2] - inner[side % 2]) // 2))
     span = inner, side, -slack, _SLACK + _THICKEST_BORDER + 4
     colours, steps = profile(surface.pixels, *span), surface.steps(*span)
@@ -120,7 +122,7 @@ def _read_edge(surface: Surface, inner: Rect, side: int, backdrop: Array) -> Edg
     if len(ends):
         width = int(ends[0]) + 1
         border, after = colours[first + (width - 1) // 2], steps[first + width :][:2]
-        is_gap = width > 1 and levels(border - backdrop, surface.hue) < 2 * tolerances.FILL
+        is_gap = width > 1 and levels(border - surroundings, surface.hue).min() < 2 * tolerances.FILL
         is_shadow = after.min() > steps[first + width - 1] / 4
         if not is_gap and not is_shadow and levels(border - fill, surface.hue) >= surface.faintest_border:
             return Edge(place(start), place(start + width), steepest, border)
@@ -156,27 +158,34 @@ def read_radii(pixels: Array, rect: Rect, colour: Array | None = None) -> list[f
     return found
 
 
-def find_inner(design: Surface, content: Rect, limit: Rect, insets: list[float | None], otherwise: Rect) -> Rect | None:
+def find_inner(
+    design: Surface, content: Rect, limit: Rect, page: list[tuple[float, float]], otherwise: Rect
+) -> Rect | None:
     """The inside of the box around some content. A side that is not seen is taken from `otherwise`.
 
-    `insets` are the page's, from its content to its borders, and None for a side that the page does not show.
+    By side, `page` has the distance from the page's content to its edge, and that edge's step, which is 0 if it has none.
     """
     inner, seen = content, []
     for side in (LEFT, RIGHT, TOP, BOTTOM):
-        places = []
-        if (inset := insets[side]) is not None:
-            start = round(min(1, inset - 2))
-            steps = design.steps(inner, side, start, (limit[side] - content[side]) * OUTWARD[side] + 3)
-            found = np.flatnonzero(steps > cv2.dilate(steps, np.ones((7, 1)))[:, 0] / 8)
-            found = found[np.diff(found, prepend=-99) > _THICKEST_BORDER / 2]  # a border has two
-            every = [round(content[side]) + OUTWARD[side] * (start + 1 + int(at)) for at in found]
-            places = [place for place in every if abs(place - content[side] - OUTWARD[side] * inset) < 1.5]
-            if LEFT in seen and RIGHT in seen:  # something wide inside the box has an edge too
-                places += [place for place in every if not _sides_go_on(design, inner.with_side(side, place), side)]
-            places += every
+        places = _edges_beyond(design, inner, side, limit[side], *page[side]) if page[side][1] else []
+        if LEFT in seen and RIGHT in seen:  # something wide inside the box has an edge too
+            places = [each for each in places if not _sides_go_on(design, inner.with_side(side, each), side)] or places
         seen += [side] * bool(places)
         inner = inner.with_side(side, places[0] if places else otherwise[side])
     return inner if seen else None
+
+
+def _edges_beyond(
+    design: Surface, rect: Rect, side: int, limit: float, page_inset: float, page_step: float
+) -> list[int]:
+    """From the nearest outwards. Those that are far fainter than the page's edge count only if there is no other."""
+    start = round(min(_SLACK, page_inset - 2))
+    steps = design.steps(rect, side, start, (limit - rect[side]) * OUTWARD[side] + _SLACK)
+    is_edge = steps > cv2.dilate(steps, np.ones((7, 1)))[:, 0] / 8
+    is_clear = is_edge & (steps > min(page_step, design.faintest_border) / 2)
+    found = np.flatnonzero(is_clear if is_clear.any() else is_edge)
+    found = found[np.diff(found, prepend=-np.inf) > _THICKEST_BORDER / 2]  # a border has two
+    return [round(rect[side]) + OUTWARD[side] * (start + 1 + int(at)) for at in found]
 
 
 def _sides_go_on(surface: Surface, inner: Rect, side: int) -> bool:

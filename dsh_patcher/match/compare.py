@@ -52,7 +52,7 @@ def compare(
 
     root = Difference(layout.elements[0], page.rect, design.rect)
     if theirs.has_flat_background:  # a gradient or a picture is among the shapes
-        compare_fill(root, layout.elements[:5], ours.background, theirs.background)
+        compare_fill(root, layout.elements[:5], ours.background, theirs.background, theirs)
     compare_spacing(things, Thing("box", root, page.rect, design.rect))
     differences = _by_element([root, *texts.styles, *(thing.difference for thing in things)])
 

@@ -12,13 +12,14 @@ import cv2
 import numpy as np
 from playwright.sync_api import Browser
 
+from dsh_patcher.match import tolerances
 from dsh_patcher.match.browser import Source, Tab
 from dsh_patcher.match.geometry import LEFT, TOP, Rect, sized
 from dsh_patcher.match.ink import read_ink
 from dsh_patcher.match.layout import Font, Layout, Piece, parse_layout
 from dsh_patcher.match.ocr import Line
 from dsh_patcher.match.pairing import PageText, pair_lines
-from dsh_patcher.match.pictures import LUMA, Picture, as_hex, like_design
+from dsh_patcher.match.pictures import LUMA, Array, Picture, as_hex, levels, like_design, main_colour
 from dsh_patcher.match.shapes import Scene
 from dsh_patcher.match.texts import ink_of
 from dsh_patcher.match.typography import Specimen
@@ -105,7 +106,7 @@ def draw(browser: Browser, source: Source, design: Picture, lines: Callable[[], 
     scaled_lines = [line.times(1 / drawing.tab.scale) for line in lines()]
     if wishes.element:
         drawing.margins = _margins(drawing.design, scaled_lines)
-        drawing.tab.call("showAlone", wishes.element, as_hex(design.pixels[0, 0]))
+        drawing.tab.call("showAlone", wishes.element, as_hex(_backdrop(design, drawing.margins)))
     else:
         _fit_status_bar(
             drawing, scaled_lines, [region.times(1 / drawing.tab.scale) for region in wishes.ignored_regions]
@@ -141,7 +142,7 @@ def _likeliest_scale(design_width: int, growth: float | None) -> float:
 
 
 def _colour_misfit(drawing: Drawing) -> float:
-    pictures = drawing.picture(_ONE_SCREEN), drawing.design
+    pictures = replace(drawing, element=None).picture(_ONE_SCREEN), drawing.design
     ours, theirs = (np.percentile(each.at_1x[:_ONE_SCREEN:8, ::8], (25, 50, 75), axis=(0, 1)) for each in pictures)
     return float(np.abs(ours - theirs).sum())
 
@@ -156,6 +157,12 @@ def _margins(design: Picture, lines: list[Line]) -> Rect:
     ]
     box = max(holders, key=lambda box: box.area, default=design.rect)
     return Rect(*(round(whole - side) for whole, side in zip(design.rect, box, strict=True)))
+
+
+def _backdrop(design: Picture, margins: Rect) -> Array:
+    """What a component lies on. It shows in a margin or beyond a round corner, or else only through the component."""
+    corner, edge = design.pixels[0, [0, design.pixels.shape[1] // 2]].astype(float)
+    return np.asarray(corner) if any(margins) or levels(corner - edge) > tolerances.FILL else main_colour(design.pixels)
 
 
 def _fit_status_bar(drawing: Drawing, lines: list[Line], ignored: list[Rect]) -> None:

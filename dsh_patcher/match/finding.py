@@ -9,7 +9,7 @@ from dsh_patcher.match import images, tolerances
 from dsh_patcher.match.boxes import Box, find_inner, read_radii
 from dsh_patcher.match.geometry import AXES, OUTWARD, SIDE_NAMES, SIDES, Rect, opposite, union
 from dsh_patcher.match.layout import Element
-from dsh_patcher.match.paint import compare_colour, compare_content, compare_paint, compare_radii
+from dsh_patcher.match.paint import compare_colour, compare_content, compare_fill, compare_paint, compare_radii
 from dsh_patcher.match.pictures import as_hex, crop, find_same, levels
 from dsh_patcher.match.shapes import ICON, Scene
 from dsh_patcher.match.things import Difference, Measures, Thing, in_design, px
@@ -75,6 +75,8 @@ class Finder:
         difference = Difference(element, rect, place)
         if min(rect.width, rect.height) > _THIN:
             compare_paint(difference, element, self.page, ours, self.design, theirs)
+        elif covers:
+            compare_fill(difference, [element], ours.fill, theirs.fill, self.design)
         else:
             compare_colour(difference, "background-color", self.page, rect, self.design, place)
         for inside in covers:
@@ -104,7 +106,7 @@ class Finder:
         """Looks outwards from its contents, as far as the things that are outside it in the page."""
         held, content = union(each.page_ink for each in contents), union(each.design_ink for each in contents)
         outside = [thing.design_ink for thing in self.things if thing.page_ink.share_in(inner) < 0.05]
-        limits, insets, otherwise = [], [], []
+        limits, edges, otherwise = [], [], []
         for side in SIDES:
             facing = [rect[opposite(side)] for rect in outside if rect.overlaps_on(1 - side % 2, content)]
             beyond = [place for place in facing if (place - content[side]) * OUTWARD[side] > -2]
@@ -112,16 +114,26 @@ class Finder:
                 min(beyond, key=lambda place: place * OUTWARD[side], default=self.design.rect.grown(-3)[side])
             )
             is_shown = ours.edges[side].step > 0
-            insets.append((inner[side] - held[side]) * OUTWARD[side] if is_shown else None)
+            edges.append(((inner[side] - held[side]) * OUTWARD[side], ours.edges[side].step))
             reaches_edge = self._is_open(inner, side) or (is_shown and not beyond)
             otherwise.append(self.design.rect[side] if reaches_edge else content[side] + inner[side] - held[side])
-        return find_inner(self.design, content, Rect(*limits), insets, Rect(*otherwise))
+        return find_inner(self.design, content, Rect(*limits), edges, Rect(*otherwise))
 
     def _alike(self, rect: Rect, ours: Box) -> Rect | None:
         if same := self._same(rect, _REACH):
             return ours.inner.moved(same.left - round(rect.left), same.top - round(rect.top))
         shape = self._nearest_shape(rect)
-        return next((box.inner for box in self.design.boxes if box.rect == shape), shape)
+        if box := next((box for box in self.design.boxes if box.rect == shape), None):
+            return box.inner
+        expected = in_design(rect, self.things)
+        core = Rect(*expected.centre, *expected.centre).grown(1)
+        has_colour = levels(crop(self.design.pixels, core) - ours.fill, self.design.hue).max() < tolerances.FILL
+        if has_colour and min(rect.width, rect.height) < 2 * _THIN:  # a bar makes one shape with its track
+            edges = [(rect.length(side % 2) / 2, ours.edges[side].step) for side in SIDES]
+            found = find_inner(self.design, core, expected.grown(_REACH), edges, expected)
+            if found and found.likeness(expected) > 0.4:
+                return found
+        return shape
 
     def _same(self, rect: Rect, reach: float) -> Rect | None:
         found = find_same(self.page.pixels, rect, self.design.pixels, in_design(rect, self.things), reach)

@@ -68,7 +68,7 @@ def _radii(scene: Scene, box: Box) -> list[float]:
 
 def compare_paint(difference: Difference, element: Element, page: Scene, ours: Box, design: Scene, theirs: Box) -> None:
     if ours.is_flat and theirs.is_flat:
-        compare_fill(difference, [element], ours.fill, theirs.fill)
+        compare_fill(difference, [element], ours.fill, theirs.fill, design)
     elif levels(np.subtract(_ends(page, ours.inner), _ends(design, theirs.inner))).max() > tolerances.GRADIENT:
         for measures, scene, box in ((difference.page, page, ours), (difference.design, design, theirs)):
             measures |= {"background-color": as_hex(box.fill)} if box.is_flat else describe_fill(scene, box.inner)
@@ -84,11 +84,12 @@ def compare_paint(difference: Difference, element: Element, page: Scene, ours: B
         difference.approximate.add("box-shadow")
 
 
-def compare_fill(difference: Difference, elements: list[Element], ours: Array, theirs: Array) -> None:
+def compare_fill(difference: Difference, elements: list[Element], ours: Array, theirs: Array, design: Scene) -> None:
     """The page's value is the one in its CSS, if that is what shows."""
     written = (np.array(each.fill[:3]) for each in elements if levels(each.fill[:3] - ours) <= tolerances.FILL)
     shown = next(written, ours)
-    if min(levels(ours - theirs), levels(shown - theirs)) > tolerances.FILL:
+    hue = tolerances.JPEG_FILL_HUE if design.picture.jpeg else 1
+    if min(levels(ours - theirs, hue), levels(shown - theirs, hue)) > tolerances.FILL:
         difference.note("background-color", as_hex(shown), as_hex(theirs))
 
 

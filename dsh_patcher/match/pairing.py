@@ -210,7 +210,8 @@ class _Pairing:
             if first < last:
                 pair = Pair(part_of(line, first, last), range(run[0], run[-1] + 1))
                 self.pairs.append(pair)
-                self.moves.append((pair.line.rect, self.text.rect(pair.span)))
+                if self.text.places[run[0]][1] == 0:  # words that wrap differently say nothing of a move
+                    self.moves.append((pair.line.rect, self.text.rect(pair.span)))
                 self.text.take(pair.span)
         self.left += [part_of(line, *ends) for ends in ((0, start), (end, len(key))) if ends[0] < ends[1]]
 

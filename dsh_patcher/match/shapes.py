@@ -14,7 +14,7 @@ from dsh_patcher.match.shadows import SHADOW_REACH
 
 ICON = 64  # px, the largest picture that is taken to have one colour
 _FLAT = 2  # levels, within which pixels are one colour
-_RIM = [0, -1]  # the columns at the left and right edges
+_RIM = 4  # px at the left and right edges, which is more than a border takes
 _MOST_COLOURS = 48
 _SMALLEST_BOX, _SMALLEST_SHAPE, _JOINED = 10, 16, 5  # px a side, px of outline, and px between the parts of a shape
 _FAINTEST_SHAPE = 7  # levels
@@ -22,14 +22,18 @@ _SMALLEST_GRADIENT, _WINDOW = 81, 33  # px a side, and px over which its colour 
 
 
 class Scene(Surface):
+    @property
+    def _rim(self) -> Array:
+        return np.concatenate([self.pixels[:, :_RIM], self.pixels[:, -_RIM:]])
+
     @cached_property
     def background(self) -> Array:
         """The commonest colour at the left and right edges."""
-        return main_colour(self.pixels[:, _RIM])
+        return main_colour(self._rim)
 
     @property
     def has_flat_background(self) -> bool:
-        return bool((largest_channel(np.abs(self.pixels[:, _RIM] - self.background)) <= _FLAT).mean() > 0.25)
+        return bool((largest_channel(np.abs(self._rim - self.background)) <= _FLAT).mean() > 0.25)
 
     @cached_property
     def _regions(self) -> list[tuple[Rect, Array]]:

@@ -68,21 +68,24 @@ def _is_centred(thing: Thing, parent: Thing, axis: int) -> bool:
     return in_page and _same(thing.centre_moved(axis), parent.centre_moved(axis))
 
 
-def _compare_paddings(parent: Thing, content: Thing, axis: int) -> bool:
-    """Whether the first of the two paddings on this axis differs."""
-    # Text ends where its words do, so the far side counts only if the box grew with it.
-    has_far_side = not _same(parent.growth(axis), 0) and (axis == DOWN or _is_centred(content, parent, axis))
-    for side in (axis, axis + 2) if has_far_side else (axis,):
+def _compare_paddings(parent: Thing, content: Thing, axis: int) -> list[Thing]:
+    """For each end of the axis, what the children go by: the content if that padding differs, or else the parent."""
+    more = {side: (parent.moved(side) - content.moved(side)) * OUTWARD[side] for side in (axis, axis + 2)}
+    # Text ends where its words do, so the far side counts only if the box grew with it, or both sides changed alike.
+    has_far_side = _same(*more.values()) or (axis == DOWN and not _same(parent.growth(axis), 0))
+    guides = []
+    for side, change in more.items():
         padding = parent.element.padding[side]
-        more = (parent.moved(side) - content.moved(side)) * OUTWARD[side]
-        if _is_at_padding(parent, content, side) and not _same(more, 0) and padding + more > -1:
-            parent.difference.note(f"padding-{SIDE_NAMES[side]}", px(padding, 0.5), px(padding + more))
-    return f"padding-{SIDE_NAMES[axis]}" in parent.difference.design
+        counts = (side == axis or has_far_side) and _is_at_padding(parent, content, side)
+        if differs := counts and not _same(change, 0) and padding + change > -1:
+            parent.difference.note(f"padding-{SIDE_NAMES[side]}", px(padding, 0.5), px(padding + change))
+        guides.append(content if differs else parent)
+    return guides
 
 
 def _compare_gaps(parent: Thing, siblings: list[Thing], axis: int) -> None:
     content = _group(siblings)
-    start = content if _compare_paddings(parent, content, axis) else parent
+    start, end = _compare_paddings(parent, content, axis)
     hugs = all(_is_at_padding(parent, content, side) for side in (axis, axis + 2))
     has_room = not hugs or _same(parent.growth(axis), 0)
     for at, thing in enumerate(siblings):
@@ -96,7 +99,7 @@ def _compare_gaps(parent: Thing, siblings: list[Thing], axis: int) -> None:
             continue
         if any(_stays_aligned(thing, other, axis) for other in earlier):
             continue
-        if has_room and any(_is_anchored(group, parent, axis) for group in _groups_led_by(thing, siblings, axis)):
+        if has_room and any(_is_anchored(group, parent, end, axis) for group in _groups_led_by(thing, siblings, axis)):
             continue
         has_overtaken = before and before.design.centre[axis] > thing.design.centre[axis]
         if has_overtaken and not _same(thing.moved(axis), 0):
@@ -140,12 +143,12 @@ def _groups_led_by(thing: Thing, siblings: list[Thing], axis: int) -> Iterator[T
         yield group
 
 
-def _is_anchored(group: Thing, parent: Thing, axis: int) -> bool:
+def _is_anchored(group: Thing, parent: Thing, end: Thing, axis: int) -> bool:
     """Whether it moved because it is centred, or set to the right, and it or its parent has another size."""
     keeps_centre = _same(group.centre_moved(axis), parent.centre_moved(axis))
     if axis == ACROSS:
         is_on_right = group.page.centre[axis] > parent.page.centre[axis]
-        return keeps_centre or (is_on_right and _same(group.moved(RIGHT), parent.moved(RIGHT)))
+        return keeps_centre or (is_on_right and _same(group.moved(RIGHT), end.moved(RIGHT)))
     if _same(parent.growth(axis), 0):
         return keeps_centre and not _same(group.growth(axis), 0)
     return _is_centred(group, parent, axis) and parent.element.parent is not None

@@ -18,6 +18,7 @@ from dsh_patcher.match.things import Difference, Thing, px
 from dsh_patcher.match.typography import SAME_TYPEFACE, Fit, Typesetter, fit_font, in_gamut, true_words
 
 _LETTERS_TO_JUDGE_TYPEFACE = 8
+_NEARLY_WHITE = 246  # levels; in a JPEG, any hue of text this bright is an artefact of clipping
 _DOUBT = 0.03  # a resemblance this near to the limit decides nothing
 _MOST_SECOND_LOOKS = 6  # more texts than this that fit badly are surely in another typeface
 
@@ -161,7 +162,9 @@ def _note_style(style: Difference, element: Element, fit: Fit, words: Words, des
     colours = [fit.colour, (fit.colour + fit.unblurred) / 2, fit.unblurred] if design.jpeg else [fit.colour]
     gap = min(design.stroke_gap(colour, each) for colour in colours for each in (words.page_colour, as_measured))
     if element.colour[3] and gap > tolerances.TEXT_COLOUR:
-        style.note("color", as_hex(words.page_colour), as_hex(colours[len(colours) // 2]))
+        colour = colours[len(colours) // 2]
+        is_white = design.jpeg and colour @ LUMA > _NEARLY_WHITE
+        style.note("color", as_hex(words.page_colour), as_hex(np.full(3, colour @ LUMA) if is_white else colour))
     decorations = ["underline" if ink.is_underlined else "none" for ink in (words.page_ink, words.ink)]
     if decorations[0] != decorations[1]:
         style.note("text-decoration", *decorations)

@@ -21,3 +21,4 @@ TEXT_COLOUR = 16  # levels
 OTHER_TYPEFACE_SIZE = 0.08  # share of the font size, which is then judged by the height of the letters alone
 OTHER_TYPEFACE_WEIGHT = 250
 JPEG_HUE = 0.3  # share of a hue's difference that counts in thin strokes, which a JPEG drains of colour
+JPEG_FILL_HUE = 0.5  # the same, in a fill

@@ -36,6 +36,7 @@ LENGTHS = ("margin-top", "margin-left", "gap", "padding", "width", "height", "bo
 STYLES = ("font-size", "font-weight", "color", "background-color", "border-radius")
 CLOSE = {"font-size": 0.5, "font-weight": 100, "background-color": 5, "color": 16, "letter-spacing": 0.25}  # else 1.5
 JPEG_TEXT_COLOUR = 32
+UNPAINTED = ("page", "list")  # a defect in these shows in another element
 # A defect in these shows as a gap, which changes by as much.
 AS_GAP = {"margin-top": "gap-above", "margin-left": "gap-left", "gap": "gap-", "padding": "padding-"}
 # Marks one element of a template for each property, and returns its value there.
@@ -107,8 +108,7 @@ def own_cases(folder, chance):
     for name, layout in LAYOUTS.items():
         for form in designs.FORMS:
             design = designs.export(name, form, folder)
-            singles = defects_of(layout, {*LENGTHS, *STYLES, "letter-spacing"}, chance)
-            singles.sort()
+            singles = defects_of(layout, sorted({*LENGTHS, *STYLES, "letter-spacing"}), chance)
             draft = defects_of(layout, (*STYLES, "margin-top", "padding", "gap"), chance)
             sets = [
                 [],
@@ -167,7 +167,7 @@ def is_given(defect, differences, is_jpeg):
     """Whether a line about the defect's element has the design's value. A gap is said of whatever follows it."""
     most = JPEG_TEXT_COLOUR if is_jpeg and defect.name == "color" else CLOSE.get(defect.name, 1.5)
     for each in differences:
-        is_its = not defect.kind or f".{defect.kind}" in each["selector"] or defect.kind == "page"
+        is_its = not defect.kind or f".{defect.kind}" in each["selector"] or defect.kind in UNPAINTED
         for name, value in each["design"].items():
             if defect.name in AS_GAP:
                 if (

@@ -194,12 +194,18 @@ def test_a_missing_icon_is_listed_with_its_region_and_a_status_bar_and_a_clock_c
     assert icon["design"]["color"] == "#4b5ed8" and x < 700 < x + width < 720 and y < 100 < y + height < 120
 
 
-def test_one_component_is_matched_in_the_dark_scheme_at_2x(browser, shop):
+@pytest.mark.parametrize(
+    ("style", "margin"),
+    [("", 0), ("border-radius: 0", 0), ("background: #334155; border: 0; box-shadow: 0 4px 12px black", 20)],
+)
+def test_one_component_is_matched_in_the_dark_scheme_at_2x(browser, shop, style, margin):
     dark = "@media (prefers-color-scheme: dark) { body { background: #0f172a; color: #e2e8f0 } }"
-    replace(shop, HTML, "</style>", f"{dark} .card {{ flex: 0 0 240px }}</style>")
+    replace(shop, HTML, "</style>", f"{dark} main {{ gap: 60px }} .card {{ flex: 0 0 240px; {style} }}</style>")
     tab = open_page(browser, shop / HTML, 1280, scale=2)
     tab.emulate_media(color_scheme="dark")
-    tab.locator(".card").first.screenshot(path=shop / "card.png")
+    box = tab.locator(".card").first.bounding_box()
+    room = {"x": -margin, "y": -margin, "width": 2 * margin, "height": 2 * margin}
+    tab.screenshot(path=shop / "card.png", clip={name: round(box[name]) + room[name] for name in box})
     tab.close()
     replace(shop, SITE, "margin: 8px 0;", "margin: 20px 0 8px;")
     result = match_json(shop, HTML, "card.png", "--element", ".card")

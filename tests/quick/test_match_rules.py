@@ -64,6 +64,16 @@ def test_a_repeated_line_goes_with_its_neighbours_though_the_cards_changed_place
     assert {("a.order", "Order", "order"), ("b.order", "Order", "ORDER")} < paired(pieces, lines)[0]
 
 
+def test_words_that_wrap_differently_do_not_send_a_repeated_line_to_the_next_card():
+    pieces = [
+        piece("p", "A young fruit tree each season", 0, 0),
+        piece("a", "Order", 0, 60),
+        piece("b", "Order", 250, 60),
+    ]
+    lines = [line("A young fruit tree", 0, 0), line("each season", 0, 20), line("ORDER", 0, 60), line("order", 250, 60)]
+    assert {("a", "Order", "ORDER"), ("b", "Order", "order")} < paired(pieces, lines)[0]
+
+
 def test_changed_words_pair_by_likeness_or_place_and_a_bullet_is_left_over():
     pieces = [
         piece("h1", "Plants, delivered monthly", 0, 0),
