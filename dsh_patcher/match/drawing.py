@@ -19,7 +19,7 @@ from dsh_patcher.match.ink import read_ink
 from dsh_patcher.match.layout import Font, Layout, Piece, parse_layout
 from dsh_patcher.match.ocr import Line
 from dsh_patcher.match.pairing import PageText, pair_lines
-from dsh_patcher.match.pictures import LUMA, Array, Picture, as_hex, levels, like_design, main_colour
+from dsh_patcher.match.pictures import LUMA, Array, Picture, as_hex, crop, levels, like_design, main_colour
 from dsh_patcher.match.shapes import Scene
 from dsh_patcher.match.texts import ink_of
 from dsh_patcher.match.typography import Specimen
@@ -80,8 +80,8 @@ class Drawing:
         on_page = frame.cut_to(Rect(0, 0, math.inf, frame.top + height))
         left, top = (round((on_page[side] - frame[side]) * self.tab.scale) for side in (LEFT, TOP))
         pixels = cv2.copyMakeBorder(self.tab.capture(on_page), top, 0, left, 0, cv2.BORDER_REPLICATE)
-        if not self.element:
-            pixels[:top] = self.design.pixels[:top, : pixels.shape[1]]  # the status bar
+        if top and not self.element:
+            pixels[:top] = crop(self.design.pixels, Rect(0, 0, pixels.shape[1], top))  # the status bar
         return Picture(pixels, self.tab.scale)
 
 
