@@ -163,7 +163,7 @@ def find_inner(
 ) -> Rect | None:
     """The inside of the box around some content. A side that is not seen is taken from `otherwise`.
 
-    By side, `page` has the distance from the page's content to its edge, and that edge's step, which is 0 if it has none.
+    By side, `page` has the distance from the page's content to its edge, and that edge's step, or 0 if it has none.
     """
     inner, seen = content, []
     for side in (LEFT, RIGHT, TOP, BOTTOM):
